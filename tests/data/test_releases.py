@@ -1,27 +1,20 @@
 """A database written by each release opens, and what waited in it goes on."""
 
 import re
-from pathlib import Path
 
 import psycopg
 import pytest
 
 from store import posts
-from tests.support.mail_servers import parse
 from tests.support.model import DRAFT, drafts, text_of
-from tests.support.releases import FIXTURES, KEY, MAILS, MEMORY, cast, deliver
+from tests.support.releases import FIXTURES, KEY, MAILS, MEMORY, cast, deliver, sent_by
 
-RELEASES = sorted(FIXTURES.glob("*.sql"))
-
-
-def sent_by(mailbox):
-    files = Path(f"{mailbox}-sent").glob("*.eml")
-    return sorted(parse(file.read_bytes()).get_content().replace("\r\n", "\n").split("\n\nOn ")[0] for file in files)
+RELEASES = sorted(FIXTURES.glob("*[0-9].sql"))
 
 
 def test_there_is_one_and_none_names_the_machine_that_wrote_it():
     assert RELEASES
-    for release in RELEASES:
+    for release in FIXTURES.iterdir():
         assert not re.search(r"/(tmp|home|Users|work|var)/|127\.0\.0\.1", release.read_text())
 
 
@@ -41,7 +34,8 @@ async def test_what_waited_in_a_release_is_resumed(release, unstarted_world, clu
         async with world.db.transaction() as sql:
             await posts.refresh_card(sql, approval_id)
         await world.settle()
-    draft, question = (next(c for c in robin.sees() if about in c.text) for about in ("The plan", "The offsite"))
+    cards = [each for each in robin.sees() if "Read mail" in each.buttons]  # an overdue digest names them too
+    draft, question = (next(c for c in cards if about in c.text) for about in ("The plan", "The offsite"))
 
     await robin.clicks(draft, "Approve")
     assert sent_by("robin") == [DRAFT] and "Sent" in draft.text and world.model.asked("tools") == []
