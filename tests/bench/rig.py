@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -108,6 +109,21 @@ class Rig(World):
         await (person.submits(Body=f"{REPLY}!", settle=False) if edit else person.clicks(card, "Approve", settle=False))
         await self.until(lambda: "*Sent*" in card.text)
         return self.smtp.stored_at - started, time.perf_counter() - started
+
+    @asynccontextmanager
+    async def logging_statements(self):
+        """Yields a list that ends up with each statement that Postgres ran meanwhile, from its own log."""
+        log, statements = self.folder / "postgres" / "postgres.log", []
+        await self._log_statements("all")
+        start = log.stat().st_size
+        yield statements
+        statements += re.findall(r"LOG:  (?:statement|execute [^:]*): (.*(?:\n\t.*)*)", log.read_text()[start:])
+        await self._log_statements("none")
+
+    async def _log_statements(self, which):
+        await self.sql.execute(f"ALTER SYSTEM SET log_statement = '{which}'")
+        await self.sql.execute("SELECT pg_reload_conf()")
+        await asyncio.sleep(0.5)
 
     async def stored_bytes(self):
         """Every row of every table, the queue's own log included, as Postgres stores it. Indexes are left out."""

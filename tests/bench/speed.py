@@ -38,6 +38,12 @@ async def replies(world, robin, process):
         "click_to_send_p50_ms": ms([sent for sent, _ in quick]),
         "click_to_send_p99_ms": ms([sent for sent, _ in quick], 99),
     }
+    # Apart from the rest, because logging slows Postgres.
+    async with world.logging_statements() as statements:
+        for _ in range(REPLIES):
+            await reply()
+        await asyncio.sleep(FILING_TAKES)
+    found["sql_statements"] = round(len(statements) / REPLIES, 1)
     world.model_takes = 1
     found["click_to_done"] = ms([(await reply())[1] for _ in range(15)])
     found["edit_to_done_ms"] = ms([(await reply(edit=True))[1] for _ in range(3)])
