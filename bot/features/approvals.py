@@ -15,6 +15,7 @@ def install(services: Services) -> None:
     parts.clicks |= {
         CardAction.APPROVE: card_clicks.approve,
         CardAction.EDIT: card_clicks.edit,
+        CardAction.REVIEW: card_clicks.review,
         CardAction.REJECT: card_clicks.reject,
         CardAction.DISMISS: card_clicks.dismiss,
         CardAction.RESPOND: card_clicks.respond,

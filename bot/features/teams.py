@@ -18,6 +18,7 @@ def install(services: Services) -> None:
     parts.card_extras.append(teamwork.card_extras)
     parts.clicks |= {
         TeamAction.CLAIM: teamwork.claim,
+        TeamAction.TAKE_OVER: teamwork.claim,
         TeamAction.RELEASE: teamwork.release,
         TeamAction.HAND_OVER: teamwork.ask_whom,
         TeamAction.UNDO: teamwork.undo,

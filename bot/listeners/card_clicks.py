@@ -34,7 +34,12 @@ async def meant_yes(services: Services, click: Click) -> None:
 
 
 async def edit(services: Services, click: Click) -> None:
-    await _open_form(services, click, forms.edit_modal, changing=click.label != "Review")
+    await _open_form(services, click, forms.edit_modal, changing=True)
+
+
+async def review(services: Services, click: Click) -> None:
+    """Opens a draft that is too long for its card. Someone else's claim does not keep a person from reading it."""
+    await _open_form(services, click, forms.edit_modal)
 
 
 async def reject(services: Services, click: Click) -> None:

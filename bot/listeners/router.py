@@ -5,7 +5,6 @@ A handler that raises is not acknowledged, so Slack delivers an event again, and
 
 import logging
 import re
-from dataclasses import replace
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
@@ -20,7 +19,6 @@ from bot.settings import reveal
 from bot.slack.client import RateLimited, Unanswered
 from bot.slack.payloads import Click, Command, Payload, Said, Submission
 from bot.views.blocks import says
-from bot.views.card import CardAction
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +49,6 @@ def build_bolt(services: Services) -> AsyncApp:
     @app.action(_ANY)
     async def on_click(ack: AsyncAck, body: Payload) -> None:
         click = Click.parse(body)
-        if click.action_id == CardAction.MENU:
-            action_id, _, value = click.value.partition(" ")
-            click = replace(click, action_id=action_id, value=value)
         # A link button is reported too, and needs no handler.
         if handler := parts.clicks.get(click.action_id):
             try:

@@ -30,7 +30,8 @@ async def card_extras(services: Services, card: Card) -> Extras:
     count = await tally(who, terms, approval.voters)
     menu: dict[str, str] = {}
     if terms.handlers != (card.desk.owner,):
-        menu = {TeamAction.CLAIM: "Take over" if approval.claimed_by else "Claim", TeamAction.HAND_OVER: "Hand over"}
+        menu = {TeamAction.TAKE_OVER: "Take over"} if approval.claimed_by else {TeamAction.CLAIM: "Claim"}
+        menu |= {TeamAction.HAND_OVER: "Hand over"}
         menu |= {TeamAction.RELEASE: "Release"} if approval.claimed_by else {}
     return Extras(team_cards.progress(card, count), menu | history)
 
@@ -45,7 +46,7 @@ async def claim(services: Services, click: Click) -> None:
             return
         before = card.approval.claimed_by
         # Two people who claim at once both saw "Claim": the second must be told, not take it from the first.
-        if before not in (None, click.user) and click.label != "Take over":
+        if before not in (None, click.user) and click.action_id != TeamAction.TAKE_OVER:
             await refuse(sql, click, Refusal("claimed", card.approval, card.desk), record=True)
             return
         await _assign(sql, card, click.user, click.user, "claimed")

@@ -8,6 +8,12 @@ from typing import Any, Self
 
 Payload = dict[str, Any]
 
+MENU = "card.menu"
+"""The action id of a card's menu. Each entry's value is an action id, a space, and the value for that action."""
+
+# Release 0.1.0 posted these two controls under the id of another, and only their labels tell them apart.
+_POSTED_BY_0_1 = {("card.edit", "Review"): "card.review", ("team.claim", "Take over"): "team.take_over"}
+
 
 @dataclass(frozen=True)
 class Click:
@@ -21,25 +27,26 @@ class Click:
     response_url: str | None
     view: Payload | None
     """The modal or Home tab that was clicked in, if any."""
-    label: str = ""
-    """What the button or menu entry said."""
 
     @classmethod
     def parse(cls, body: Payload) -> Self:
         action, container = body["actions"][0], body.get("container", {})
         chosen = (action.get("selected_option") or {}).get("value") or action.get("selected_user")
+        # An id must be unique in its block, so a row of like buttons numbers them after a "#".
+        action_id, value = action["action_id"].partition("#")[0], action.get("value") or chosen or ""
+        if action_id == MENU:
+            action_id, _, value = value.partition(" ")
+        label = (action.get("selected_option") or action).get("text", {}).get("text")
         return cls(
             user=body["user"]["id"],
-            # An id must be unique in its block, so a row of like buttons numbers them after a "#".
-            action_id=action["action_id"].partition("#")[0],
-            value=action.get("value") or chosen or "",
+            action_id=_POSTED_BY_0_1.get((action_id, label), action_id),
+            value=value,
             trigger_id=body.get("trigger_id", ""),
             channel=container.get("channel_id") or (body.get("channel") or {}).get("id"),
             message_ts=container.get("message_ts"),
             thread_ts=_thread_of(body.get("message") or {}),
             response_url=body.get("response_url"),
             view=body.get("view"),
-            label=(action.get("selected_option") or action).get("text", {}).get("text", ""),
         )
 
 

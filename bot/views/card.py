@@ -23,6 +23,7 @@ class CardAction(StrEnum):
 
     APPROVE = "card.approve"
     EDIT = "card.edit"
+    REVIEW = "card.review"
     REJECT = "card.reject"
     DISMISS = "card.dismiss"
     RESPOND = "card.respond"
@@ -30,7 +31,6 @@ class CardAction(StrEnum):
     WHOLE_MAIL = "card.whole_mail"
     MORE_ROOM = "card.more_room"
     OPEN = "card.open"
-    MENU = "card.menu"
     WAKE = "thread.wake"
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from bot.slack.payloads import MENU
 from bot.views.blocks import Block, Message, actions, aside, listed, mention, mrkdwn, option, plain, rich, span, when
-from bot.views.card import Card, CardAction, Face, Kind
+from bot.views.card import Card, Face, Kind
 
 _CLOSED = {
     "answered": "Answered outside this card, so nothing was sent from here",
@@ -97,7 +98,5 @@ def _aftermath(card: Card) -> list[Block]:
 def _menu(card: Card, entries: Mapping[str, str]) -> list[Block]:
     options = [option(label, f"{action_id} {card.ref}") for action_id, label in entries.items()]
     if len(options) > 5:
-        return [
-            {"type": "static_select", "action_id": CardAction.MENU, "placeholder": plain("More"), "options": options}
-        ]
-    return [{"type": "overflow", "action_id": CardAction.MENU, "options": options}] if options else []
+        return [{"type": "static_select", "action_id": MENU, "placeholder": plain("More"), "options": options}]
+    return [{"type": "overflow", "action_id": MENU, "options": options}] if options else []

@@ -34,7 +34,7 @@ def _draft(card: Card, short: bool) -> Face:
     else:
         size = f"{len(draft.body):,} characters, to {one_line(', '.join(draft.recipients), 200)}"
         blocks += [rich(clip(draft.body, _EXCERPT)), warning("Too long to show here.", f"Review all of it: {size}.")]
-        buttons = [button("Review", CardAction.EDIT, card.ref, "primary")]
+        buttons = [button("Review", CardAction.REVIEW, card.ref, "primary")]
     blocks += _slips(card, draft)
     if card.action.description and card.approval.version > 1 and not card.approval.author:
         blocks.append(small(f"💬 {one_line(card.action.description, 400)}"))

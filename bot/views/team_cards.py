@@ -28,6 +28,7 @@ class TeamAction(StrEnum):
     """Posted buttons carry these, so a value never changes."""
 
     CLAIM = "team.claim"
+    TAKE_OVER = "team.take_over"
     RELEASE = "team.release"
     HAND_OVER = "team.hand_over"
     UNDO = "team.undo"
