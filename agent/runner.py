@@ -10,7 +10,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
-from agent.interrupts import Request, own_request
+from agent.core.interrupts import Request, own_request
 
 
 @dataclass(frozen=True)

@@ -4,26 +4,24 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent.connectors.providers import Accounts
-from bot.access import build_access
-from bot.config import Config, load_config
-from bot.features import (
-    agents,
-    approvals,
-    calendar,
-    connect,
-    conversation,
-    data,
-    follow_ups,
-    mail,
-    memory,
-    operations,
-    teams,
-)
-from bot.models import build_models
+from bot.admin import feature as data
+from bot.admin import operations
+from bot.approvals import feature as approvals
+from bot.calendar import feature as calendar
+from bot.conversation import feature as conversation
+from bot.external import feature
+from bot.inbox import feature as follow_ups
+from bot.mail import feature as mail
+from bot.mailboxes import feature as connect
+from bot.memory import feature as memory
 from bot.services import Parts, Services
-from bot.settings import Settings, SetupError, reveal
+from bot.setup.config import Config, load_config
+from bot.setup.models import build_models
+from bot.setup.oauth_apps import build_access
+from bot.setup.settings import Settings, SetupError, reveal
 from bot.slack.client import Slack, SlackRefused, Unanswered
 from bot.slack.people import People
+from bot.teams import feature as teams
 from store import workspaces
 from store.checkpoints import Checkpoints
 from store.database import Database
@@ -41,7 +39,7 @@ FEATURES: Sequence[Callable[[Services], None]] = (
     memory.install,
     calendar.install,
     follow_ups.install,
-    agents.install,
+    feature.install,
     operations.install,
     data.install,
     conversation.install,  # last: it hears every message that nothing else took

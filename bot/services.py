@@ -11,20 +11,20 @@ from typing import Any, Protocol
 from aiohttp import web
 
 from agent.connectors.providers import Accounts
-from agent.interrupts import Action
-from agent.kit import Kit
+from agent.core.interrupts import Action
+from agent.core.kit import Kit
 from agent.mail.message import Mail
-from agent.models import Models
+from agent.model.client import Models
 from agent.runner import Position, Runner
-from bot.config import Config
-from bot.desk.rules import Rule
-from bot.pace import Pace
-from bot.settings import Settings
+from bot.setup.config import Config
+from bot.setup.rules import Rule
+from bot.setup.settings import Settings
+from bot.slack.blocks import Block, Message
+from bot.slack.card import Card, Kind
 from bot.slack.client import Slack
+from bot.slack.pace import Pace
 from bot.slack.payloads import Click, Command, Payload, Said, Submission
 from bot.slack.people import People
-from bot.views.blocks import Block, Message
-from bot.views.card import Card, Kind
 from store.approvals import Approval
 from store.checkpoints import Checkpoints
 from store.database import Database, Sql

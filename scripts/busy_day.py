@@ -6,8 +6,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from bot.connecting import connect_mailbox
-from bot.erasing import erase_person
+from bot.admin.erase import erase_person
+from bot.mailboxes.connect import connect_mailbox
 from store import preferences, queue
 from tests.support.agents import Team, pays
 from tests.support.follow_ups import asks_for, last_approval

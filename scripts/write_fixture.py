@@ -14,7 +14,7 @@ from contextlib import chdir
 from dataclasses import asdict
 from pathlib import Path
 
-from bot.connecting import connect_mailbox
+from bot.mailboxes.connect import connect_mailbox
 from bot.playground.slack.server import LocalSlack
 from scripts import busy_day
 from store.backups import run_program

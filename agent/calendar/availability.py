@@ -12,8 +12,8 @@ from agent.connectors.calendar import Busy
 from agent.connectors.calendars import has_calendar, open_calendar
 from agent.connectors.errors import ConnectorError
 from agent.connectors.providers import Accounts
-from agent.context import Context
-from agent.fence import fence
+from agent.core.context import Context
+from agent.core.fence import fence
 from agent.memory.scheduling import scheduling_rules
 from store import meetings, preferences
 from store.mailboxes import Mailbox

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel, Field, field_validator
 
 from agent.connectors.calendar import Busy
-from agent.gates import Gate
-from agent.interrupts import Action
+from agent.core.gates import Gate
+from agent.core.interrupts import Action
 from agent.mail.addresses import parse_addresses
 from store.effects import Effect
 

@@ -7,8 +7,8 @@ from typing import Self
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from agent.calendar.meeting import SCHEDULE_MEETING, Meeting
-from agent.context import Context
-from agent.gates import ending_of, owner_words
+from agent.core.context import Context
+from agent.core.gates import ending_of, owner_words
 from store import approvals, requests
 
 CHECK = "check_calendar_availability"

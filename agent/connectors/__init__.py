@@ -1,1 +1,1 @@
-"""Mail and calendar protocols, a file per provider."""
+"""Mail and calendar providers, with a folder for each."""

@@ -5,11 +5,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from agent.connectors.caldav import CalDavCalendar
-from agent.connectors.caldav_session import DavSession
+from agent.connectors.caldav.calendar import CalDavCalendar
+from agent.connectors.caldav.session import DavSession
 from agent.connectors.calendar import CalendarAccount
 from agent.connectors.errors import Refused
-from agent.connectors.ics import IcsCalendar
+from agent.connectors.local.ics import IcsCalendar
 from agent.connectors.providers import Accounts
 from agent.connectors.server import Server, system_tls
 from store.mailboxes import Mailbox

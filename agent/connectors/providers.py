@@ -8,12 +8,12 @@ from urllib.parse import quote
 from agent.connectors.access import Access
 from agent.connectors.account import MailAccount
 from agent.connectors.errors import ReconnectNeeded
-from agent.connectors.folder import FolderAccount
-from agent.connectors.gmail import GmailAccount
-from agent.connectors.imap import ImapAccount
-from agent.connectors.microsoft import MicrosoftAccount
+from agent.connectors.google.gmail import GmailAccount
+from agent.connectors.hosted.tokens import StoredLogin, Tokens
+from agent.connectors.imap.account import ImapAccount
+from agent.connectors.local.folder import FolderAccount
+from agent.connectors.microsoft.outlook import MicrosoftAccount
 from agent.connectors.server import Server, system_tls
-from agent.connectors.tokens import StoredLogin, Tokens
 from agent.mail.draft import Identity
 from agent.mail.message import Mail
 from store.database import Sql

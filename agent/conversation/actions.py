@@ -7,16 +7,16 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 from pydantic import BaseModel, Field, field_validator
 
-from agent import responder
-from agent.context import Context
 from agent.conversation.draft_worker import current_drafts
 from agent.conversation.lookup import CannotDo
 from agent.conversation.turn import Host, Turn
-from agent.gates import REPORT_TROUBLE, WRITE_EMAIL, Gate, Prepare, Proposal, ending_of, owner_words
+from agent.core.context import Context
+from agent.core.gates import REPORT_TROUBLE, WRITE_EMAIL, Gate, Prepare, Proposal, ending_of, owner_words
+from agent.core.proposals import Malformed
 from agent.mail.draft import Draft
 from agent.mail.message import Mail
 from agent.memory.apply import apply_rules
-from agent.proposals import Malformed
+from agent.reply import drafter
 from store import mails
 
 MOST_FILED = 20
@@ -93,7 +93,7 @@ async def _mail(proposed: Draft, turn: Turn) -> Proposal:
         mail = Mail.model_validate((await mails.get(context.db, context.mailbox.id, details["mail_id"])).content)
         if not owner_words(turn.messages):
             proposed = proposed.model_copy(update={"subject": ""})
-        proposed = responder.addressed(proposed, mail, context.me, turn.words)
+        proposed = drafter.addressed(proposed, mail, context.me, turn.words)
         name = next((p.name for p in mail.participants if p.address.lower() == proposed.to[0].lower()), "")
     return Proposal(
         (await apply_rules(context.db, context.mailbox, proposed, turn.words, name=name)).model_dump(), details

@@ -8,8 +8,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
-from agent.fence import RULE, fence
-from agent.models import ask_for
+from agent.core.fence import RULE, fence
+from agent.model.client import ask_for
 
 PROMPT = f"""\
 A person talks to their mail assistant in Slack, where the cards below wait for their approval. Decide whether their \

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from agent.conversation.cards_seen import show_card
 from agent.conversation.turn import Turn
-from agent.fence import RULE, fence
+from agent.core.fence import RULE, fence
 from store import found_mails, requests
 
 FINISHED = "DONE"

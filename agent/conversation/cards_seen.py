@@ -3,7 +3,7 @@
 import json
 
 from agent.conversation.lookup import Lookup
-from agent.fence import fence
+from agent.core.fence import fence
 from store.found_mails import CardSeen
 
 _WAITS = {

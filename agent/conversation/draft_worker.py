@@ -7,18 +7,18 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from pydantic import BaseModel, Field, ValidationError
 
-from agent import responder
 from agent.connectors.account import Query
 from agent.conversation.lookup import CannotDo, Named
 from agent.conversation.summary_worker import within_window
 from agent.conversation.turn import Result, Turn, artifacts, since
-from agent.fence import RULE, fence
-from agent.gates import ending_of
+from agent.core.fence import RULE, fence
+from agent.core.gates import ending_of
 from agent.mail.addresses import parse_addresses
 from agent.mail.draft import Draft, reply_recipients, reply_subject, unique
 from agent.mail.message import Mail
 from agent.memory.recall import guidance
-from agent.models import UNUSABLE, ModelFailed, ask_for
+from agent.model.client import UNUSABLE, ModelFailed, ask_for
+from agent.reply import drafter
 
 PROMPT = """\
 You draft mail for {name} <{address}>, the owner, in their voice. They review each draft before it is sent. \
@@ -83,7 +83,7 @@ async def draft(asked: Commission, turn: Turn) -> Result:
     details: dict[str, Any]
     if named and mail:
         stored = await turn.host.keep(named.mailbox, named.ref, mail)
-        details = responder.reply_details(stored.id, mail, [each.mail for each in conversation], me)
+        details = drafter.reply_details(stored.id, mail, [each.mail for each in conversation], me)
         details |= {"attachments": mail.attachments} if asked.forward else {}
     else:
         details = {"from": me.sender_for(None).model_dump(), "known": await _written_to_before(written, turn)}

@@ -13,7 +13,7 @@ from typing import Self
 from agent.connectors.account import Found, Query
 from agent.connectors.errors import ConnectorError, ReconnectNeeded
 from agent.connectors.providers import Accounts
-from agent.fence import show_mail
+from agent.core.fence import show_mail
 from agent.mail.message import Mail, Unreadable
 from agent.mail.reader import read_mail
 from store import found_mails, mailboxes, mails

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from agent.conversation.lookup import CannotDo
 from agent.conversation.turn import Result, Turn, artifacts
-from agent.fence import fence
+from agent.core.fence import fence
 from agent.follow_ups.answers import is_mail
 from agent.follow_ups.timers import CannotFollowUp, cancel_follow_up, describe, set_follow_up
 from store import follow_ups, found_mails

@@ -14,8 +14,8 @@ from agent.conversation.answer import Answer, cited, resting_on
 from agent.conversation.lookup import CannotDo, Lookup, Named
 from agent.conversation.triage_worker import notes_on, nothing_found, start_of
 from agent.conversation.turn import Result, Turn
-from agent.fence import RULE, fence
-from agent.models import Shape, ask_for
+from agent.core.fence import RULE, fence
+from agent.model.client import Shape, ask_for
 
 _TEXT_BUDGET = 30_000
 _CANDIDATES = 5

@@ -11,7 +11,6 @@ from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 from langgraph.runtime import Runtime
 
-from agent.context import Context
 from agent.conversation import actions, reminders
 from agent.conversation.answer import resting_on
 from agent.conversation.brief import FINISHED, brief, instructions
@@ -20,10 +19,11 @@ from agent.conversation.schedule_worker import Wanted, schedule
 from agent.conversation.summary_worker import Topic, summarise
 from agent.conversation.triage_worker import Search, triage
 from agent.conversation.turn import Elsewhere, Host, Turn, artifacts, as_tool, since
-from agent.gates import REPORT_TROUBLE, WRITE_EMAIL, Gate, Proposal, ending_of
-from agent.kit import Kit
-from agent.proposals import Handler, Proposals, Request
-from agent.review import Review
+from agent.core.context import Context
+from agent.core.gates import REPORT_TROUBLE, WRITE_EMAIL, Gate, Proposal, ending_of
+from agent.core.kit import Kit
+from agent.core.proposals import Handler, Proposals, Request
+from agent.core.review import Review
 
 _WORK_TOKENS = 24_000
 _CALLS_AT_ONCE = 3

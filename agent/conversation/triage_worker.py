@@ -11,9 +11,9 @@ from agent.connectors.account import Query
 from agent.conversation.cards_seen import show_card, standing
 from agent.conversation.lookup import Lookup, Named
 from agent.conversation.turn import Result, Turn
-from agent.fence import RULE
-from agent.models import ask_for
-from agent.triage import Classification
+from agent.core.fence import RULE
+from agent.model.client import ask_for
+from agent.reply.triage import Classification
 from store import found_mails
 
 MOST = 20

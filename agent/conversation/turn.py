@@ -11,12 +11,12 @@ from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel
 
 from agent.connectors.errors import ConnectorError
-from agent.context import Context
 from agent.conversation.answer import Answer
 from agent.conversation.lookup import CannotDo, Lookup, Named
-from agent.gates import ending_of, owner_words
+from agent.core.context import Context
+from agent.core.gates import ending_of, owner_words
 from agent.mail.message import Mail
-from agent.models import ModelFailed, Models
+from agent.model.client import ModelFailed, Models
 from store import requests
 from store.mailboxes import Mailbox
 from store.mails import StoredMail

@@ -12,8 +12,18 @@ from langgraph.types import Interrupt
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
-from agent.interrupts import NO_ANSWER, Action, Approve, Decision, Edit, Reject, Request, Respond, as_langchain_decision
-from agent.json_schema import Schema, resolved, same_json
+from agent.core.interrupts import (
+    NO_ANSWER,
+    Action,
+    Approve,
+    Decision,
+    Edit,
+    Reject,
+    Request,
+    Respond,
+    as_langchain_decision,
+)
+from agent.core.json_schema import Schema, resolved, same_json
 from store.approvals import DecisionKind
 
 _KINDS: tuple[DecisionKind, ...] = get_args(DecisionKind)

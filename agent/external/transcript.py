@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
 
 from agent.external.shapes import plain_data
-from agent.masking import mask
+from agent.model.masking import mask
 
 _LINES = 40
 _LINE_LENGTH = 2000

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from agent.context import Context
+from agent.core.context import Context
 from agent.follow_ups.answers import about, as_sent, attach, is_answer, is_mail
 from agent.mail.addresses import parse_addresses
 from agent.mail.message import Mail

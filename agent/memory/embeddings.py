@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from langchain_openai import OpenAIEmbeddings
 from pydantic import SecretStr
 
-from agent.masking import mask
+from agent.model.masking import mask
 
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 _LOCAL_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")

@@ -14,7 +14,7 @@ from agent.memory.own_words import GAP, runs, words_of
 from agent.memory.rules import Kind, kind_of
 from agent.memory.scopes import EVERYONE, circle_of
 from agent.memory.statements import LASTING, as_typed
-from agent.models import ask_for
+from agent.model.client import ask_for
 from store.memories import Category, Content, Memory
 
 NEAREST_BUDGET = 2500

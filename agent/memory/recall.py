@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from agent.context import Context
+from agent.core.context import Context
 from agent.memory.embeddings import Embedder
 from agent.memory.language import NAMES, language_of
 from agent.memory.ranking import scores

@@ -19,7 +19,7 @@ from agent.memory.recall import choose
 from agent.memory.rules import rule
 from agent.memory.scopes import scopes_of
 from agent.memory.signals import MAY_LAST
-from agent.models import ModelFailed
+from agent.model.client import ModelFailed
 from store import choices, corrections, lessons, mailboxes, memories
 from store.choices import Choice
 from store.database import Database

@@ -24,8 +24,8 @@ def audit(
         fail("Choose one of --csv and --json.")
 
     async def work(services: "Services") -> None:
-        from bot.audit_export import export
-        from bot.settings import SetupError
+        from bot.setup.settings import SetupError
+        from bot.teams.audit_export import export
         from store import trail
 
         desk_ids = await trail.desks_of(services.db, services.team_id, mailbox) if mailbox else None

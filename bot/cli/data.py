@@ -60,7 +60,7 @@ def erase(user: User, yes: Annotated[bool, typer.Option("--yes", help="Do not as
         return "\n".join(lines)
 
     async def work(services: "Services") -> None:
-        from bot.erasing import erase_person
+        from bot.admin.erase import erase_person
 
         if yes:
             typer.echo(await describe(services))
@@ -93,14 +93,14 @@ def rotate_key() -> None:
     """Encrypt every stored login with a new key: the first in COUNTERSIGN_SECRET_KEY, or one made in the key file."""
 
     async def work() -> str:
-        from bot import upkeep
-        from bot.settings import Settings
+        from bot.cli import backups
+        from bot.setup.settings import Settings
 
-        logins = await upkeep.rotate_key(settings := Settings.load())
+        logins = await backups.rotate_key(settings := Settings.load())
         if settings.countersign_secret_key:
             advice = "Only older backups need the old key now: take it out of COUNTERSIGN_SECRET_KEY."
         else:
-            advice = f"Copy {upkeep.key_file(settings)} to a safe place. It keeps the old keys, for older backups."
+            advice = f"Copy {backups.key_file(settings)} to a safe place. It keeps the old keys, for older backups."
         return f"Logins now under the new key: {logins}. {advice}"
 
     typer.echo(run(work()))
@@ -111,11 +111,11 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to w
     """Write the whole database to a file. Countersign may go on running."""
 
     async def work() -> str:
-        from bot import upkeep
-        from bot.settings import Settings
+        from bot.cli import backups
+        from bot.setup.settings import Settings
 
-        await upkeep.back_up(settings := Settings.load(), file)
-        key = "COUNTERSIGN_SECRET_KEY" if settings.countersign_secret_key else upkeep.key_file(settings)
+        await backups.back_up(settings := Settings.load(), file)
+        key = "COUNTERSIGN_SECRET_KEY" if settings.countersign_secret_key else backups.key_file(settings)
         return f"Wrote {file}. It holds mail text. It does not hold the key: keep {key} too, in another place."
 
     _check_folder(file)
@@ -136,10 +136,10 @@ def restored() -> None:
 
 def _restore(file: Path | None) -> None:
     async def work() -> int:
-        from bot import upkeep
-        from bot.settings import Settings
+        from bot.cli import backups
+        from bot.setup.settings import Settings
 
-        return await upkeep.restore(Settings.load(), file)
+        return await backups.restore(Settings.load(), file)
 
     typer.echo(f"Restored. Cards that wait, each with a warning: {run(work())}. Start Countersign.")
 
@@ -152,7 +152,7 @@ def _check_folder(file: Path) -> None:
 
 async def _name_of(services: "Services", user: str) -> str:
     """Someone whom Slack no longer knows may still have data here."""
-    from bot.settings import SetupError
+    from bot.setup.settings import SetupError
     from bot.slack.client import SlackRefused
     from store import erasure
 

@@ -34,10 +34,10 @@ async def desk_settings(services: "Services", current: "Desk | None", options: d
     """The desk's fields that a command's options change."""
     from pydantic import TypeAdapter, ValidationError
 
-    from bot.desk.rules import MemberId, Rule
-    from bot.desk.timers import Timers
-    from bot.desk_settings import first_fault
-    from bot.settings import SetupError
+    from bot.setup.rules import MemberId, Rule
+    from bot.setup.settings import SetupError
+    from bot.setup.timers import Timers
+    from bot.teams.desk_settings import first_fault
 
     channel, approvers, quorum, rules = (options[name] for name in ("channel", "approver", "quorum", "rule"))
     confirmed, waits = options["confirm_channel"], {name: options[name] for name in _WAITS}
@@ -71,9 +71,9 @@ async def desk_settings(services: "Services", current: "Desk | None", options: d
 async def _audience(services: "Services", current: "Desk | None", channel: str, confirmed: bool) -> str:
     import re
 
-    from bot.settings import SetupError
-    from bot.slack.directory import channel_facts, is_wider
-    from bot.views.team_cards import AUDIENCES
+    from bot.setup.settings import SetupError
+    from bot.slack.channels import channel_facts, is_wider
+    from bot.teams.views import AUDIENCES
 
     if not re.fullmatch(r"[CG][A-Z0-9_]+", channel):
         raise SetupError(

@@ -9,8 +9,8 @@ def doctor() -> None:
     """Check Slack, the database, the model and each mailbox, and say how to fix what is wrong."""
 
     async def work() -> bool:
-        from bot.doctor import examine
-        from bot.settings import Settings
+        from bot.cli.checks import examine
+        from bot.setup.settings import Settings
 
         healthy = True
         async for name, problem in examine(Settings.load()):

@@ -10,9 +10,9 @@ import typer
 from bot.cli.running import fail, run, stop_signal
 
 if TYPE_CHECKING:
-    from bot.config import Config
     from bot.evaluation.case import Case
-    from bot.settings import Settings
+    from bot.setup.config import Config
+    from bot.setup.settings import Settings
 
 
 def evaluate(
@@ -34,7 +34,7 @@ def evaluate(
     async def work() -> dict[str, Any]:
         from bot.evaluation.reading import read_cases, shipped_cases
         from bot.evaluation.replay import USUAL_MAILS, read_replay
-        from bot.settings import Settings
+        from bot.setup.settings import Settings
 
         settings, erased = Settings.load(), 0
         if replay:
@@ -64,8 +64,8 @@ def evaluate(
 
 
 async def _models(stack: AsyncExitStack, settings: "Settings", offline: bool) -> "tuple[Settings, Config]":
-    from bot.config import Config, load_config
     from bot.playground.offline.server import offline_model
+    from bot.setup.config import Config, load_config
 
     if offline:
         url = await stack.enter_async_context(offline_model())

@@ -31,7 +31,7 @@ def faq(
         from agent.memory.book import Refused
         from agent.memory.faq import load_faq
         from agent.memory.scopes import holder_of
-        from bot.settings import SetupError
+        from bot.setup.settings import SetupError
         from store import audit
 
         mailbox = await named(services, address)

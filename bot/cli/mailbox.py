@@ -77,7 +77,7 @@ def add(
         provider, config, secrets = "gmail" if gmail else "microsoft", {}, {}
 
     async def work(services: "Services") -> None:
-        from bot.connecting import connect_mailbox
+        from bot.mailboxes.connect import connect_mailbox
 
         nonlocal address, secrets, config, name, alias
         desk_settings = await team.desk_settings(services, None, context.params)
@@ -157,7 +157,7 @@ def update(
     secrets: dict[str, Any] | None = {"password": _password(True)} if password_stdin else None
 
     async def work(services: "Services") -> None:
-        from bot.connecting import update_mailbox
+        from bot.mailboxes.connect import update_mailbox
         from store import desks
 
         mailbox = await named(services, address)
@@ -184,7 +184,7 @@ def remove(address: Address) -> None:
     """Delete a mailbox's credentials and close its cards. The mail itself is not touched."""
 
     async def work(services: "Services") -> None:
-        from bot.connecting import disconnect_mailbox
+        from bot.mail.disconnect import disconnect_mailbox
 
         await disconnect_mailbox(services, await named(services, address))
         typer.echo(f"Removed {address}.")
@@ -193,7 +193,7 @@ def remove(address: Address) -> None:
 
 
 async def named(services: "Services", address: str) -> "Mailbox":
-    from bot.settings import SetupError
+    from bot.setup.settings import SetupError
     from store import mailboxes
 
     if mailbox := await mailboxes.named(services.db, services.team_id, address):

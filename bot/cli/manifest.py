@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 import yaml
 
-from bot import manifest as slack_app
 from bot.cli.running import fail
+from bot.setup import manifest as slack_app
 
 
 def manifest(

@@ -60,7 +60,7 @@ def read(
 
 
 def _read(path: Path, day: date, zone: tzinfo) -> Iterator[_Reading]:
-    from agent.connectors.folder_files import split_mbox
+    from agent.connectors.local.folder_files import split_mbox
     from agent.mail.limits import MAX_BYTES
 
     try:

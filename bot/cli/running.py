@@ -22,7 +22,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     import uvloop
 
     from agent.connectors.errors import ConnectorError
-    from bot.settings import SetupError
+    from bot.setup.settings import SetupError
     from bot.slack.client import RateLimited, SlackRefused, Unanswered
     from store.errors import StoreError
 
@@ -36,7 +36,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 def with_services(work: "Callable[[Services], Awaitable[T]]") -> T:
     async def go() -> T:
-        from bot.settings import Settings
+        from bot.setup.settings import Settings
 
         settings = Settings.load()
         settings.require("slack_bot_token")

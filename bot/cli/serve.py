@@ -26,18 +26,17 @@ def worker() -> None:
 
 
 async def _run(needs: list[str], *, socket: bool, http: bool, port: int | None) -> None:
-    from bot.settings import Settings
+    from bot.setup.settings import Settings
 
     settings = Settings.load()
     stop = stop_signal()
-    from bot.config import load_config
+    from bot.setup.config import load_config
 
     config = load_config()
     settings.require("slack_bot_token", *needs, model=not config.has_model)
     from bot.app import open_services
-    from bot.http import build_http, serving
-    from bot.logs import start_logging
-    from bot.serving import listening, working
+    from bot.server import build_http, listening, serving, working
+    from bot.setup.logs import start_logging
 
     start_logging(settings.countersign_log_level)
     async with AsyncExitStack() as stack:

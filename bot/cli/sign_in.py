@@ -13,13 +13,13 @@ from contextlib import contextmanager, suppress
 
 import typer
 
-from agent.connectors import oauth
 from agent.connectors.access import Access, App
 from agent.connectors.errors import RetryLater
+from agent.connectors.hosted import oauth
 from agent.mail.addresses import is_address
-from bot.logins import Login, identify
+from bot.mailboxes.login import Login, identify
 from bot.services import Services
-from bot.settings import SetupError
+from bot.setup.settings import SetupError
 
 _DEVICE_CODE_LASTS = 900
 

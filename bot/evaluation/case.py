@@ -5,7 +5,7 @@ from datetime import datetime
 
 from agent.mail.draft import Identity
 from agent.mail.message import Mail
-from agent.triage import Classification
+from agent.reply.triage import Classification
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
-from agent.fence import RULE, fence, show_mail
-from agent.gates import WRITE_EMAIL
-from agent.models import ModelFailed, ask_for
+from agent.core.fence import RULE, fence, show_mail
+from agent.core.gates import WRITE_EMAIL
+from agent.model.client import ModelFailed, ask_for
 from bot.evaluation.case import Case
 from bot.evaluation.trial import Trial
 

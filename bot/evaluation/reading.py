@@ -13,14 +13,14 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 
 from agent.calendar.meeting import SCHEDULE_MEETING
 from agent.calendar.turn import CHECK
-from agent.gates import ASK_OWNER, WRITE_EMAIL
+from agent.core.gates import ASK_OWNER, WRITE_EMAIL
 from agent.mail.addresses import is_address
 from agent.mail.draft import Identity
 from agent.mail.message import Mail, Unreadable
 from agent.mail.reader import read_mail
-from agent.triage import Classification
+from agent.reply.triage import Classification
 from bot.evaluation.case import Case
-from bot.settings import SetupError
+from bot.setup.settings import SetupError
 
 # A fixed Monday morning, so that "next week" means the same in every run.
 USUAL_DATE = datetime(2027, 3, 1, 9, 30, tzinfo=UTC)

@@ -7,16 +7,16 @@ from typing import Any
 from agent.calendar.meeting import SCHEDULE_MEETING
 from agent.connectors.providers import identity_of
 from agent.connectors.screening import Screen
-from agent.fence import fence
-from agent.gates import NOTIFY_OWNER, WRITE_EMAIL
+from agent.core.fence import fence
+from agent.core.gates import NOTIFY_OWNER, WRITE_EMAIL
 from agent.mail.address_list import AddressList
 from agent.mail.message import Mail
 from agent.memory.rules import Kind, ruling
 from agent.memory.scopes import correspondent_of, holder_of, scopes_of
-from agent.triage import Classification
-from bot.domains import excluded_senders
+from agent.reply.triage import Classification
 from bot.evaluation.case import Case
-from bot.settings import Settings, SetupError, reveal
+from bot.setup.address_lists import excluded_senders
+from bot.setup.settings import Settings, SetupError, reveal
 from store import mailboxes, memories, past_mails
 from store.database import Database, Sql
 from store.embedded import embedded_postgres

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agent.mail_graph import build_mail_graph
-from agent.models import Role
-from bot.config import Config
+from agent.model.client import Role
+from agent.reply.graph import build_mail_graph
 from bot.evaluation.case import Case
 from bot.evaluation.judge import judge
 from bot.evaluation.scores import Result, summarise
 from bot.evaluation.scratch import scratch_app
 from bot.evaluation.trial import try_case
 from bot.evaluation.usage import Usage
-from bot.settings import Settings
+from bot.setup.config import Config
+from bot.setup.settings import Settings
 
 _ROLES: tuple[Role, ...] = ("triage", "draft", "judge")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, get_args
 
-from agent.triage import Classification
+from agent.reply.triage import Classification
 from bot.evaluation.case import Case
 from bot.evaluation.judge import Verdict
 from bot.evaluation.trial import OUTGOING, Trial

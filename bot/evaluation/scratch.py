@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 from cryptography.fernet import Fernet
 
 from bot.app import open_services
-from bot.config import Config
 from bot.evaluation.case import Case
-from bot.jobs.intake import store_mail
+from bot.mail.intake import store_mail
 from bot.playground.slack.server import LocalSlack
 from bot.services import Services
-from bot.settings import Settings, SetupError
+from bot.setup.config import Config
+from bot.setup.settings import Settings, SetupError
 from store import desks, mailboxes, threads
 from store.embedded import embedded_postgres, find_programs
 from store.errors import StoreError

@@ -12,16 +12,16 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 
 from agent.calendar.meeting import SCHEDULE_MEETING
-from agent.context import Performed
-from agent.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, WRITE_EMAIL, ending_of
-from agent.interrupts import Action, Approve, Decision, Respond
+from agent.core.context import Performed
+from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, WRITE_EMAIL, ending_of
+from agent.core.interrupts import Action, Approve, Decision, Respond
+from agent.reply.triage import Classification
 from agent.runner import LocalRunner, Position
-from agent.triage import Classification
-from bot.desk.proposing import reconcile
+from bot.approvals.own_graphs import context_for
+from bot.approvals.reconcile import reconcile
 from bot.evaluation.case import Case
 from bot.evaluation.scratch import thread_for
 from bot.evaluation.usage import Usage
-from bot.jobs.running import context_for
 from bot.services import Services
 from store import mails
 from store.threads import Thread

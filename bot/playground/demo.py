@@ -20,9 +20,7 @@ from pydantic import SecretStr
 from agent.memory.faq import load_faq
 from agent.memory.scopes import holder_of
 from bot.app import open_services
-from bot.config import Config, load_config
-from bot.connecting import connect_mailbox
-from bot.http import serving
+from bot.mailboxes.connect import connect_mailbox
 from bot.playground import cast
 from bot.playground.offline.server import offline_model
 from bot.playground.page.server import Page
@@ -30,9 +28,10 @@ from bot.playground.postbox import Postbox
 from bot.playground.refunds import refund_agent
 from bot.playground.samples import Sample, own_mail, sample_calendar, sample_mail
 from bot.playground.slack.server import LocalSlack
+from bot.server import listening, serving, working
 from bot.services import Services
-from bot.serving import listening, working
-from bot.settings import Settings, SetupError
+from bot.setup.config import Config, load_config
+from bot.setup.settings import Settings, SetupError
 from store import queue
 from store.embedded import embedded_postgres
 

@@ -13,7 +13,7 @@ from typing import Literal
 
 from agent.calendar.busy import busy_time
 from agent.connectors.calendar import Busy
-from agent.connectors.folder_files import list_mail
+from agent.connectors.local.folder_files import list_mail
 from agent.mail.message import Address, Mail, Unreadable
 from agent.mail.reader import read_mail
 

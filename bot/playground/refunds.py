@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bot.config import AgentConfig
+from bot.setup.config import AgentConfig
 
 _RULES = [
     {"tool": "issue_refund", "args": {"amount": {"under": 20}}, "quorum": 0},

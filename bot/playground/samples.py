@@ -8,12 +8,12 @@ from pathlib import Path
 import icalendar
 import yaml
 
-from agent.connectors.folder_files import list_mail
+from agent.connectors.local.folder_files import list_mail
 from agent.mail.addresses import is_address
 from agent.mail.message import Address, Mail
 from agent.mail.reader import read_mail
 from bot.playground.postbox import Folder, readable, write_mail
-from bot.settings import SetupError
+from bot.setup.settings import SetupError
 
 # Each new mail costs model calls, and a whole archive could cost real money.
 NEW_MAILS = 25

@@ -1,1 +1,1 @@
-"""Slack out: the Web API and who is who."""
+"""Slack's Web API, its payloads, and the blocks that messages and cards are made of."""

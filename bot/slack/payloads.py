@@ -145,3 +145,9 @@ def plain(text: str) -> str:
 
     resolved = re.sub(r"<([^<>]+)>", token, text.replace("\0", ""))
     return resolved.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def field_errors(form: Submission, errors: dict[str, str]) -> Payload:
+    """Slack shows an error only beside a field that the form has."""
+    first = next(iter(form.values))
+    return {"response_action": "errors", "errors": {k if k in form.values else first: v for k, v in errors.items()}}

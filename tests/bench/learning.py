@@ -17,11 +17,11 @@ from statistics import mean
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from bot.config import Config, load_config
-from bot.jobs.learn import after_decision
+from bot.memory.learn import after_decision
 from bot.playground.offline.server import offline_model
 from bot.playground.slack.server import LocalSlack
-from bot.settings import Settings
+from bot.setup.config import Config, load_config
+from bot.setup.settings import Settings
 from store.embedded import embedded_postgres
 from tests.bench.learning_plot import plot
 from tests.support.mail_servers import SmtpServer, imap_server

@@ -14,7 +14,7 @@ import httpx
 from aiohttp import web
 from icalendar import Calendar
 
-from bot.http import serving
+from bot.server import serving
 from tests.support.mail_servers import PASSWORD, free_port, wait_for_port
 
 USERS = [f"user{number}" for number in range(60)]

@@ -3,9 +3,9 @@
 import asyncio
 import json
 
-from bot.config import Config
 from bot.evaluation.run import evaluate
-from bot.settings import Settings
+from bot.setup.config import Config
+from bot.setup.settings import Settings
 from tests.support.model import structured
 
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from agent.follow_ups.timers import set_follow_up
-from bot.jobs.running import context_for
+from bot.approvals.own_graphs import context_for
 from store import threads
 from tests.support.screen import View
 from tests.support.world import eventually

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from bot.http import serving
+from bot.server import serving
 
 DRAFT = "Hi Ben,\n\nThanks, I have it.\n\nBest,\nRobin"
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from cryptography.fernet import Fernet
 
 from bot.app import open_services
-from bot.connecting import connect_mailbox
+from bot.mailboxes.connect import connect_mailbox
 from bot.playground.slack.member import Member
 from bot.playground.slack.workspace import BOT_USER_ID
-from bot.serving import listening, working
-from bot.settings import Settings
+from bot.server import listening, working
+from bot.setup.settings import Settings
 from store import mailboxes, queue
 from tests.support.mail_servers import PASSWORD, ImapBox
 from tests.support.mails import mail

@@ -10,8 +10,8 @@ from typing import Any
 
 from aiohttp import web
 
-from bot.http import serving
 from bot.playground.offline import skills
+from bot.server import serving
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any] | None:

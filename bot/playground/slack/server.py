@@ -14,12 +14,12 @@ from typing import Self
 
 from aiohttp import WSMsgType, web
 
-from bot.http import serving
-from bot.manifest import manifest
 from bot.playground.loopback import refuse_other_sites
 from bot.playground.slack.limits import Json
 from bot.playground.slack.web_api import METHODS, new_message, rewrite
 from bot.playground.slack.workspace import APP_ID, Message, Refuse, Workspace
+from bot.server import serving
+from bot.setup.manifest import manifest
 
 ACK_WITHIN = 3
 

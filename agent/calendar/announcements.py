@@ -1,0 +1,69 @@
+"""Sends a draft back to the model when it announces a meeting that is not booked, or a time that was dropped.
+
+It knows only the wordings in `mentions`, on the owner's clock. The person's review is the last check.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelResponse
+from langchain_core.messages import AIMessage
+
+from agent.calendar.meeting import Meeting, in_words
+from agent.calendar.mentions import clock_times, names_day, names_time
+from agent.calendar.turn import Turn
+from agent.connectors.calendars import has_calendar
+from agent.core.context import Context
+from agent.core.proposals import Handler, Malformed, Request
+
+_INVITED = re.compile(
+    r"\b(?:I|we)(?:['’]ve| have)? (?:just |also |now |already )?"
+    r"(?:sent\b[^.!?\n]{0,30}\b(?:an?|the) (?:calendar |meeting )?invit"
+    r"|(?:booked|scheduled|set up) (?:us|(?:an?|the|our) [\w -]{0,20}?(?:meeting|call))\b)",
+    re.I,
+)
+_ABOUT_MEETING = re.compile(r"\b(?:invit|meet|call\b|booked|scheduled|see you|termin|réunion|reunión)", re.I)
+
+
+class CheckAnnouncement(AgentMiddleware[AgentState[Any], Context]):
+    async def awrap_model_call(self, request: Request, handler: Handler) -> ModelResponse[Any]:
+        response = await handler(request)
+        answer, context = response.result[0], request.runtime.context
+        calls = answer.tool_calls if isinstance(answer, AIMessage) else []
+        # Beside any other call, the draft is dropped anyway.
+        if calls and all("body" in call["args"] for call in calls):
+            await _check(str(calls[0]["args"].get("body")), await Turn.of(request.state["messages"], context), context)
+        return response
+
+
+async def _check(body: str, turn: Turn, context: Context) -> None:
+    if proposed := turn.proposed():
+        booked, now = await turn.booked(context), await context.now()
+        for meeting in proposed:
+            wanted = any(names_time(words, meeting.start, now) for words in turn.words_since_the_meeting)
+            if not wanted and states_dropped_time(body, meeting.start, booked, now):
+                dropped = in_words(meeting.start.astimezone(now.tzinfo))
+                raise Malformed(f"it mentions {dropped}, which the owner rejected or changed. Leave that time out.")
+        if booked:
+            return
+    claimed = _INVITED.search(body) and not any(re.search("invit|booked|scheduled", w, re.I) for w in turn.words)
+    if claimed and (proposed or turn.checked) and await has_calendar(context.accounts, context.mailbox):
+        raise Malformed("it says that a meeting is arranged, and none is. Only schedule_meeting arranges one.")
+
+
+def states_dropped_time(body: str, start: datetime, booked: Sequence[Meeting], now: datetime) -> bool:
+    old, today = start.astimezone(now.tzinfo), now.date()
+    kept = [at.astimezone(now.tzinfo) for meeting in booked for at in (meeting.start, meeting.end)]
+    if any(meeting.start == start for meeting in booked):
+        return False
+    for sentence in re.split(r"(?<=[^\d][.!?])\s+|\n\n", body):
+        on_the_old_day = names_day(sentence, old.date(), today)
+        at_the_old_hour = old.time() in clock_times(sentence)
+        if at_the_old_hour and on_the_old_day is not False and old.time() not in [at.time() for at in kept]:
+            return True
+        on_no_booked_day = kept and not any(names_day(sentence, at.date(), today) for at in kept)
+        if on_the_old_day and on_no_booked_day and (clock_times(sentence) or _ABOUT_MEETING.search(sentence)):
+            return True
+    return False

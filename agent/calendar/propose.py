@@ -1,0 +1,83 @@
+"""Checks a model's meeting before a person sees it. A time that is not free passes only if the owner named it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from langchain_core.messages import AnyMessage
+
+from agent.calendar.availability import look_at, rules_for
+from agent.calendar.meeting import Meeting, in_words
+from agent.calendar.mentions import names_length, names_time
+from agent.calendar.slots import objection
+from agent.calendar.turn import Turn
+from agent.connectors.account import Query
+from agent.connectors.errors import ConnectorError
+from agent.core.context import Context
+from agent.core.gates import ASK_OWNER, Proposal
+from agent.core.proposals import Malformed
+from agent.mail.message import Mail
+from store import mails
+
+_CHECKED_ATTENDEES = 10
+
+
+async def propose_meeting(given: Meeting, messages: Sequence[AnyMessage], context: Context) -> Proposal:
+    turn, now, me = await Turn.of(messages, context), await context.now(), context.me
+    mail = await _mail(context) if turn.request is None else None
+    attendees = [address for address in given.attendees if not me.owns(address)]
+    rules = await rules_for(context, now, attendees)
+    said = "\n".join([*turn.words, *([mail.subject, mail.text] if mail else [])])
+    length_is_ours = "minutes" not in given.model_fields_set or not (names_length(said) or turn.proposed())
+    meeting = given.model_copy(
+        update={
+            "start": given.start.replace(tzinfo=given.start.tzinfo or rules.zone).astimezone(rules.zone),
+            "minutes": rules.minutes if rules.minutes and length_is_ours else given.minutes,
+            "attendees": attendees,
+        }
+    )
+    if meeting.start.timestamp() <= now.timestamp():
+        raise Malformed(f"{in_words(meeting.start)} is in the past. It is now {in_words(now)}, {now.year}.")
+    if any(each.start == meeting.start for each in await turn.booked(context)):
+        raise Malformed("that meeting is scheduled already. Do not propose it again.")
+    look, events = await look_at(context.accounts, context.mailbox, meeting, now)
+    fault = "cannot be checked" if look.problem else objection(meeting.start, meeting.end, events, rules)
+    if fault and not _is_the_owners_choice(meeting.start, turn, now):
+        raise Malformed(
+            f"{in_words(meeting.start)}, for {meeting.minutes} minutes, {fault}. "
+            "Choose a time that the calendar gave as free, or ask the owner."
+        )
+    details = {
+        "from": me.sender_for(mail).model_dump(),
+        "known": turn.known if mail else await _correspondents(attendees, context),
+        "zone": str(rules.zone),
+        "look": look.model_dump(mode="json"),
+        **({"mail_id": context.thread.mail_id} if mail else {}),
+    }
+    return Proposal(meeting.model_dump(mode="json"), details)
+
+
+def _is_the_owners_choice(start: datetime, turn: Turn, now: datetime) -> bool:
+    """They named it, answered a question that named it, or asked for another change to a meeting at that time."""
+    questions = [str(args["question"]) for args in turn.answered(ASK_OWNER.name, "responded")]
+    named = any(names_time(text, start, now) for text in (*turn.words, *questions))
+    return named or any(each.start == start for each in turn.proposed("responded"))
+
+
+async def _correspondents(addresses: Sequence[str], context: Context) -> list[str]:
+    """Those whom the mailbox has heard from or written to. The card flags the rest, and any that went unchecked."""
+    known = []
+    with suppress(ConnectorError):
+        account = await context.accounts.of(context.mailbox)
+        for address in map(str.lower, addresses[:_CHECKED_ATTENDEES]):
+            found = await account.search(Query(sender=address, limit=1))
+            found += await account.search(Query(recipient=address, folder="sent", limit=1))
+            # A server matches parts of an address, so its answer is checked.
+            if any(address == person.address.lower() for each in found for person in each.mail.participants):
+                known.append(address)
+    return known
+
+
+async def _mail(context: Context) -> Mail:
+    assert context.thread.mail_id
+    return Mail.model_validate((await mails.get(context.db, context.mailbox.id, context.thread.mail_id)).content)

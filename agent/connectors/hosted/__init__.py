@@ -1,0 +1,1 @@
+"""What Google and Microsoft have in common: sign-in, tokens, REST calls and polling."""

@@ -1,0 +1,1 @@
+"""Mailboxes that are read over IMAP and send over SMTP."""

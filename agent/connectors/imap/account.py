@@ -1,0 +1,157 @@
+"""A mailbox read over IMAP and sent from over SMTP. Folders are read in read-only mode, so mail stays unread."""
+
+import asyncio
+import ssl
+from collections import Counter
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+
+from agent.connectors.account import (
+    MAX_CONVERSATION,
+    ROUNDS_FOR_A_FAILING_MAIL,
+    WATCHED,
+    Arrival,
+    Change,
+    Cursor,
+    Found,
+    Query,
+    Receipt,
+    Ticket,
+)
+from agent.connectors.errors import Failing
+from agent.connectors.found import earlier, moved_up
+from agent.connectors.imap import changes as imap_changes
+from agent.connectors.imap import filing
+from agent.connectors.imap import search as imap_search
+from agent.connectors.imap.folders import Folders, Ref
+from agent.connectors.imap.session import Client, ImapSession
+from agent.connectors.imap.smtp import Smtp
+from agent.connectors.network import Network
+from agent.connectors.server import Server
+from agent.mail.compose import Outgoing
+from agent.mail.message import Mail
+
+
+class ImapAccount:
+    def __init__(self, imap: Server, smtp: Server, password: str, tls: ssl.SSLContext, network: Network) -> None:
+        self._new_session = partial(ImapSession, imap, password, tls, network)
+        self._session = self._new_session()
+        self._smtp = Smtp(smtp, password, tls, network)
+        self._folders = Folders()
+        self._failures: Counter[str] = Counter()
+
+    async def connect(self, since: datetime | None) -> Cursor:
+        cursor = await self._session.run(partial(imap_changes.first_cursor, self._folders, since))
+        await self._smtp.check_login()
+        return cursor
+
+    async def changes(self, cursor: Cursor) -> AsyncGenerator[Change, None]:
+        for folder in WATCHED:
+            validity, uids, end = await self._session.run(partial(imap_changes.new_uids, self._folders, folder, cursor))
+            for uid in uids:
+                try:
+                    arrival = await self._session.run(
+                        partial(imap_changes.arrival, self._folders, folder, validity, uid)
+                    )
+                except Failing:
+                    ref = str(Ref(folder, validity, uid))
+                    self._failures[ref] += 1
+                    if self._failures[ref] < ROUNDS_FOR_A_FAILING_MAIL:
+                        raise
+                    arrival = Arrival(folder, ref, b"")
+                # A re-reading that is cut short starts over, since only it knows to leave out the old mail.
+                if cursor.get(folder, [None])[0] == validity:
+                    cursor = {**cursor, folder: [validity, uid + 1]}
+                yield Change(arrival, cursor)
+            if validity and cursor.get(folder) != [validity, end]:
+                cursor = {**cursor, folder: [validity, end]}
+                yield Change(None, cursor)
+        if moved_up(cursor) != cursor:
+            yield Change(None, moved_up(cursor))
+
+    async def watch(self, every: float) -> AsyncGenerator[None, None]:
+        if not await self._session.run(lambda client: client.has_capability("IDLE")):
+            while True:
+                yield
+                await asyncio.sleep(every)
+        idler = self._new_session()
+        try:
+            await idler.run(lambda client: client.select_folder("INBOX", readonly=True))
+            while True:
+                # IDLE starts before the caller looks, so nothing can arrive unseen between the two.
+                descriptor = await idler.run(_start_idle, repeatable=False)
+                yield
+                await _readable(descriptor, min(every, 300))
+                await idler.run(lambda client: client.idle_done(), repeatable=False)
+        finally:
+            idler.close()
+
+    async def conversation(self, mail: Mail, ref: str) -> list[Mail]:
+        if not (wanted := mail.parents[-MAX_CONVERSATION:]):
+            return []
+        return earlier(mail, await self._session.run(partial(imap_search.with_ids, self._folders, wanted)))
+
+    async def whole_conversation(self, mail: Mail, ref: str) -> list[Found]:
+        return await self._session.run(partial(imap_search.conversation, self._folders, mail, ref))
+
+    async def search(self, query: Query) -> list[Found]:
+        return await self._session.run(partial(imap_search.search, self._folders, query))
+
+    async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
+        return await self._session.run(partial(imap_search.fetch, self._folders, ref, message_id))
+
+    async def gone_from_inbox(self, mails: Mapping[str, str | None]) -> set[str]:
+        return await self._session.run(partial(imap_search.gone_from_inbox, self._folders, mails))
+
+    async def label(self, ref: str, message_id: str | None, name: str) -> None:
+        await self._session.run(partial(filing.label, self._folders, ref, message_id, name))
+
+    async def archive(self, ref: str, message_id: str | None) -> None:
+        await self._session.run(partial(filing.archive, self._folders, ref, message_id))
+
+    async def mark_read(self, ref: str, message_id: str | None) -> None:
+        await self._session.run(partial(filing.mark_read, self._folders, ref, message_id))
+
+    async def save_draft(self, outgoing: Outgoing) -> None:
+        await self._session.run(partial(filing.put, self._folders, "drafts", outgoing.raw, outgoing.message_id))
+
+    async def prepare(self, outgoing: Outgoing) -> Ticket:
+        return {"message_id": outgoing.message_id}
+
+    async def send(self, outgoing: Outgoing, ticket: Ticket) -> Receipt:
+        return await self._smtp.send(outgoing)
+
+    async def was_sent(self, ticket: Ticket) -> bool | None:
+        def is_in_sent(client: Client) -> bool:
+            return bool(self._folders.open(client, "sent") and imap_search.uids_with_id(client, ticket["message_id"]))
+
+        # Many servers file nothing in Sent, so finding nothing proves nothing.
+        return await self._session.run(is_in_sent) or None
+
+    async def sent_as(self, ticket: Ticket) -> str | None:
+        return None
+
+    async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
+        await self._session.run(partial(filing.put, self._folders, "sent", raw, ticket["message_id"]))
+
+    async def close(self) -> None:
+        self._session.close()
+
+
+def _start_idle(client: Client) -> int:
+    client.idle()
+    return int(client.socket().fileno())
+
+
+async def _readable(descriptor: int, timeout: float) -> None:
+    """Wait on the event loop, so that an idle mailbox costs no thread."""
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)

@@ -1,0 +1,172 @@
+"""Finds mail on an IMAP server. The server searches, and only the mail that is returned is downloaded."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from typing import Any
+
+from imapclient.imapclient import _literal
+
+from agent.connectors.account import MAX_CONVERSATION, Found, Place, Query
+from agent.connectors.found import PREVIEW_BYTES, ids_of, read_found
+from agent.connectors.imap.folders import Folders, Ref, Status
+from agent.connectors.imap.session import Client, body_of
+from agent.mail.message import Mail
+
+Criteria = list[Any]
+Dated = dict[Ref, datetime]
+
+# Without SORT, UIDs give only the order of filing. The arrival times of this many more put that right.
+_DATED_BEYOND_LIMIT = 200
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+def search(folders: Folders, query: Query, client: Client) -> list[Found]:
+    if query.limit < 1:
+        return []
+    criteria: Criteria = ["UNSEEN"] if query.unread else []
+    for term in query.terms:
+        # Some servers match TEXT against headers as they are encoded.
+        criteria += _any_of((key, _text(term)) for key in (["TEXT"] if term.isascii() else ["SUBJECT", "FROM", "TEXT"]))
+    for keys, value in ((["FROM"], query.sender), (["TO", "CC"], query.recipient), (["SUBJECT"], query.subject)):
+        if value.strip():
+            criteria += _any_of((key, _text(value)) for key in keys)
+    since = query.since.astimezone(UTC) if query.since else None
+    if since:
+        # The server compares days, in a zone of its own.
+        criteria += ["SINCE", (since - timedelta(days=1)).date()]
+    if query.folder == "all":
+        places = folders.everywhere(client)
+    else:
+        places = [(query.folder, name)] if (name := folders.name(client, query.folder)) else []
+    dated = _matches(folders, places, criteria, query.limit, client)
+    waiting = [ref for ref in _newest_first(dated) if not since or dated[ref] >= since]
+    found: dict[str, Found] = {}
+    while waiting and (room := query.limit - len(found)):
+        for each in _download(folders, waiting[:room], client).values():
+            found.setdefault(each.mail.fingerprint, each)
+        del waiting[:room]
+    return list(found.values())
+
+
+def with_ids(folders: Folders, message_ids: list[str], client: Client) -> list[Found]:
+    criteria = _any_of(("HEADER", "Message-ID", _text(id)) for id in message_ids)
+    dated = _matches(folders, folders.main(client), criteria, MAX_CONVERSATION, client)
+    return list(_download(folders, _newest_first(dated)[: 2 * MAX_CONVERSATION], client).values())
+
+
+def conversation(folders: Folders, mail: Mail, ref: str, client: Client) -> list[Found]:
+    """Some clients name only the mail that they answer, so the chain is followed until it gives nothing new."""
+    places, ids, asked = folders.main(client), ids_of(mail), set[str]()
+    dated: Dated = {}
+    found: dict[Ref, Found] = {}
+    if not ids and (here := locate(folders, ref, None, client)):
+        return list(_download(folders, [here[0]], client).values())
+    while (new := sorted(ids - asked)[:15]) and len(asked) < 2 * MAX_CONVERSATION:
+        asked.update(new)
+        headers = ("Message-ID", "In-Reply-To", "References")
+        criteria = _any_of(("HEADER", header, _text(id)) for id in new for header in headers)
+        matches = _matches(folders, places, criteria, MAX_CONVERSATION, client)
+        unseen = [match for match in _newest_first(matches)[:MAX_CONVERSATION] if match not in dated]
+        dated |= {match: matches[match] for match in unseen}
+        for match, each in _download(folders, unseen, client).items():
+            if ids_of(each.mail) & ids:
+                found[match] = each
+                ids |= ids_of(each.mail)
+    once: dict[str, Found] = {}
+    # Arrival times count whole seconds. Within one, a reply names more mails than the one it answers.
+    for match in sorted(found, key=lambda match: (dated[match], len(found[match].mail.parents))):
+        once.setdefault(found[match].mail.fingerprint, found[match])
+    return list(once.values())[-MAX_CONVERSATION:]
+
+
+def locate(
+    folders: Folders, ref: str, message_id: str | None, client: Client, *, write: bool = False
+) -> tuple[Ref, Status] | None:
+    """Where the mail is now, leaving that folder selected."""
+    if known := Ref.parse(ref):
+        name = known.name or folders.name(client, known.place)
+        status = folders.select(client, name, write=write)
+        if name and status and status[b"UIDVALIDITY"] == known.validity and _present(client, [known.uid]):
+            return replace(known, name=name), status
+    for place, name in folders.everywhere(client) if message_id else []:
+        if (status := folders.select(client, name, write=write)) and (uids := uids_with_id(client, message_id)):
+            return Ref(place, status[b"UIDVALIDITY"], max(uids), name), status
+    return None
+
+
+def fetch(folders: Folders, ref: str, message_id: str | None, client: Client) -> bytes | None:
+    if not (here := locate(folders, ref, message_id, client)):
+        return None
+    return body_of(client.fetch([here[0].uid], ["BODY.PEEK[]"]).get(here[0].uid, {}))
+
+
+def gone_from_inbox(folders: Folders, mails: Mapping[str, str | None], client: Client) -> set[str]:
+    status = folders.open(client, "inbox")
+    assert status
+    refs = {ref: known for ref in mails if (known := Ref.parse(ref)) and known.place == "inbox"}
+    valid = {ref: known.uid for ref, known in refs.items() if known.validity == status[b"UIDVALIDITY"]}
+    present = _present(client, list(valid.values()))
+    # With its UID void and no Message-ID, nothing can be said about a mail.
+    unknown = {ref for ref in refs.keys() - valid.keys() if not mails[ref]}
+    doubtful = [ref for ref in mails if valid.get(ref) not in present and ref not in unknown]
+    return {ref for ref in doubtful if not uids_with_id(client, mails[ref])}
+
+
+def uids_with_id(client: Client, message_id: str | None) -> list[int]:
+    return _search(client, ["HEADER", "Message-ID", _text(message_id)]) if message_id else []
+
+
+def _present(client: Client, uids: list[int]) -> set[int]:
+    batches = (",".join(map(str, uids[at : at + 500])) for at in range(0, len(uids), 500))
+    return {uid for batch in batches for uid in _search(client, ["UID", batch])}
+
+
+def _matches(folders: Folders, places: list[tuple[Place, str]], criteria: Criteria, most: int, client: Client) -> Dated:
+    dated: Dated = {}
+    # Gmail keeps drafts in its folder of all mail, where they would pass for something that was said.
+    criteria = [*criteria, *(["X-GM-RAW", "-in:drafts"] if client.has_capability("X-GM-EXT-1") else [])]
+    for place, name in places:
+        if not (status := folders.select(client, name)):
+            continue
+        if client.has_capability("SORT"):
+            uids = client.sort(["REVERSE ARRIVAL"], ["UNDELETED", *criteria])[: 2 * most]
+        else:
+            uids = sorted(_search(client, criteria))[-most - _DATED_BEYOND_LIMIT :]
+        for uid, data in client.fetch(uids, ["INTERNALDATE"]).items():
+            dated[Ref(place, status[b"UIDVALIDITY"], uid, name)] = data.get(b"INTERNALDATE") or _LONG_AGO
+    return dated
+
+
+def _newest_first(dated: Dated) -> list[Ref]:
+    # Gmail shows inbox and sent mail in its archive too, and that copy must come last.
+    return sorted(dated, key=lambda ref: (dated[ref], ref.place != "archive", ref.uid), reverse=True)
+
+
+def _download(folders: Folders, refs: Collection[Ref], client: Client) -> dict[Ref, Found]:
+    found = {}
+    for name, group in groupby(sorted(refs, key=lambda ref: ref.name), lambda ref: ref.name):
+        status = folders.select(client, name)
+        here = {ref.uid: ref for ref in group if status and ref.validity == status[b"UIDVALIDITY"]}
+        for uid, data in client.fetch(list(here), ["FLAGS", f"BODY.PEEK[]<0.{PREVIEW_BYTES}>"]).items():
+            ref, unread = here[uid], b"\\Seen" not in data.get(b"FLAGS", ())
+            if each := read_found(str(ref), body_of(data) or b"", ref.place, unread=unread):
+                found[ref] = each
+    return {ref: found[ref] for ref in refs if ref in found}
+
+
+def _search(client: Client, criteria: Criteria) -> list[int]:
+    plain = all(item.isascii() for item in criteria if isinstance(item, bytes))
+    return list(client.search(["UNDELETED", *criteria], None if plain else "UTF-8"))
+
+
+def _any_of(choices: Iterable[Iterable[Any]]) -> Criteria:
+    listed = list(choices)
+    return ["OR"] * (len(listed) - 1) + [word for choice in listed for word in choice]
+
+
+def _text(value: str) -> bytes:
+    """IMAPClient passes on line breaks, brackets and braces as they are, and the server would read them as syntax."""
+    text = "".join(letter if letter.isprintable() else " " for letter in value).strip().encode()
+    return text if set(text).isdisjoint(b"(){}[]%*") else _literal(text)

@@ -1,0 +1,1 @@
+"""A mailbox and a calendar in files on this machine."""

@@ -1,0 +1,205 @@
+"""Mail on this machine: a Maildir, an mbox or .eml files.
+
+The person's own files are only ever read. Replies go to the outbox, and so do drafts (in Drafts) and what was
+labelled, archived or marked read (in .marks, an empty file for each, so that processes need no lock).
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote
+
+from agent.connectors.account import (
+    MAX_CONVERSATION,
+    Arrival,
+    Change,
+    Cursor,
+    Found,
+    Place,
+    Query,
+    Receipt,
+    Ticket,
+    Watched,
+)
+from agent.connectors.errors import Refused, RetryLater
+from agent.connectors.found import HEADER_BYTES, PREVIEW_BYTES, earlier, headers_of, ids_of, read_found
+from agent.connectors.local.folder_files import Entry, digest, list_mail
+from agent.mail.compose import Outgoing
+from agent.mail.limits import MAX_BYTES
+from agent.mail.message import Mail
+
+Listed = tuple[str, Entry, Place, bool]
+"""A mail's ref, its file, where it is and whether it is unread."""
+
+
+class FolderAccount:
+    def __init__(self, path: Path, outbox: Path) -> None:
+        self._outbox = outbox
+        self._marks = outbox / ".marks"
+        self._sources: dict[Watched, Path] = {"sent": outbox, "inbox": path}
+
+    async def connect(self, since: datetime | None) -> Cursor:
+        def old(source: Watched) -> list[str]:
+            return [key for key, entry in self._list(source).items() if not since or entry.date < since.astimezone()]
+
+        if self._outbox.resolve() == self._sources["inbox"].resolve():
+            raise Refused("Replies need a folder of their own, apart from the mail that is read.")
+        with self._writing():
+            self._outbox.mkdir(parents=True, exist_ok=True)
+        return {source: await asyncio.to_thread(old, source) for source in self._sources}
+
+    async def changes(self, cursor: Cursor) -> AsyncGenerator[Change, None]:
+        for source in self._sources:
+            seen = set(cursor[source])
+            for key, entry in (await asyncio.to_thread(self._list, source)).items():
+                if key not in seen:
+                    too_large = entry.size > MAX_BYTES
+                    try:
+                        raw = await asyncio.to_thread(entry.read, HEADER_BYTES if too_large else MAX_BYTES)
+                    except FileNotFoundError:
+                        continue
+                    except OSError:
+                        raw = b""
+                    cursor = {**cursor, source: [*cursor[source], key]}
+                    yield Change(Arrival(source, key, raw, too_large), cursor)
+
+    async def watch(self, every: float) -> AsyncGenerator[None, None]:
+        while True:
+            yield
+            await asyncio.sleep(min(every, 1))
+
+    async def conversation(self, mail: Mail, ref: str) -> list[Mail]:
+        return earlier(mail, await self.whole_conversation(mail, ref)) if mail.parents else []
+
+    async def whole_conversation(self, mail: Mail, ref: str) -> list[Found]:
+        def follow() -> list[Found]:
+            listed = self._all()[::-1]
+            unrelated = {each: headers_of(_read(each[1], HEADER_BYTES)) for each in listed}
+            ids, found = ids_of(mail), dict[Listed, Found | None]()
+            while related := [
+                each for each, head in unrelated.items() if each[0] == ref or any(id.encode() in head for id in ids)
+            ]:
+                for each in related:
+                    del unrelated[each]
+                    found[each] = one = _found(each)
+                    ids |= ids_of(one.mail) if one else set()
+            dated = [(each[1].date, one) for each in listed if (one := found.get(each))]
+            return [one for _, one in sorted(dated, key=lambda pair: (pair[0], len(pair[1].mail.parents)))]
+
+        return (await asyncio.to_thread(follow))[-MAX_CONVERSATION:]
+
+    async def search(self, query: Query) -> list[Found]:
+        def matching() -> Iterator[Found]:
+            for each in self._all():
+                _, entry, place, unread = each
+                if query.since and entry.date < query.since.astimezone():
+                    return
+                wanted = query.folder in (place, "all") and (unread or not query.unread)
+                if wanted and (found := _found(each)) and _matches(found.mail, query):
+                    yield found
+
+        return await asyncio.to_thread(lambda: list(islice(matching(), max(query.limit, 0))))
+
+    async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
+        def read() -> bytes | None:
+            entry = self._list("inbox").get(ref) or self._list("sent").get(ref)
+            return (_read(entry, entry.size) or None) if entry else None
+
+        return await asyncio.to_thread(read)
+
+    async def gone_from_inbox(self, mails: Mapping[str, str | None]) -> set[str]:
+        return mails.keys() - {ref for ref, _, place, _ in await asyncio.to_thread(self._all) if place == "inbox"}
+
+    async def label(self, ref: str, message_id: str | None, name: str) -> None:
+        self._mark(ref, f"label-{quote(name, safe='')[:200]}")
+
+    async def archive(self, ref: str, message_id: str | None) -> None:
+        self._mark(ref, "archived")
+
+    async def mark_read(self, ref: str, message_id: str | None) -> None:
+        self._mark(ref, "read")
+
+    async def save_draft(self, outgoing: Outgoing) -> None:
+        self._write(self._outbox / "Drafts" / f"{digest(outgoing.message_id.encode())}.eml", outgoing.raw)
+
+    async def prepare(self, outgoing: Outgoing) -> Ticket:
+        return {"file": f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{digest(outgoing.message_id.encode())}.eml"}
+
+    async def send(self, outgoing: Outgoing, ticket: Ticket) -> Receipt:
+        self._write(self._outbox / ticket["file"], outgoing.raw)
+        return Receipt()
+
+    async def was_sent(self, ticket: Ticket) -> bool | None:
+        return (self._outbox / str(ticket["file"])).exists()
+
+    async def sent_as(self, ticket: Ticket) -> str | None:
+        return None
+
+    async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
+        """The outbox is this account's Sent folder."""
+
+    async def close(self) -> None:
+        """Nothing is kept open."""
+
+    def _list(self, source: Watched) -> dict[str, Entry]:
+        path = self._sources[source]
+        try:
+            return list_mail(path) if source == "inbox" or path.exists() else {}
+        except OSError as error:
+            raise RetryLater(f"Cannot read {path}: {error.strerror}.") from error
+
+    def _all(self) -> list[Listed]:
+        """Newest first."""
+        marks = {file.name for file in self._marks.glob("*")}
+        listed: list[Listed] = []
+        for key, entry in self._list("inbox").items():
+            if not entry.trashed:
+                place: Place = "archive" if _mark_name(key, "archived") in marks else "inbox"
+                listed.append((key, entry, place, not entry.seen and _mark_name(key, "read") not in marks))
+        listed += [(key, entry, "sent", False) for key, entry in self._list("sent").items()]
+        return sorted(listed, key=lambda each: (each[1].date, each[1].modified))[::-1]
+
+    def _mark(self, ref: str, mark: str) -> None:
+        with self._writing():
+            self._marks.mkdir(parents=True, exist_ok=True)
+            (self._marks / _mark_name(ref, mark)).touch()
+
+    def _write(self, target: Path, raw: bytes) -> None:
+        with self._writing():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.with_suffix(".part").write_bytes(raw)
+            target.with_suffix(".part").replace(target)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Refused(f"Cannot write to {self._outbox}: {error.strerror}.") from error
+
+
+def _mark_name(ref: str, mark: str) -> str:
+    return f"{digest(ref.encode(errors='replace'))}.{mark}"
+
+
+def _read(entry: Entry, most: int) -> bytes:
+    try:
+        return entry.read(most)
+    except OSError:
+        return b""
+
+
+def _found(listed: Listed) -> Found | None:
+    ref, entry, place, unread = listed
+    return read_found(ref, _read(entry, PREVIEW_BYTES), place, unread=unread)
+
+
+def _matches(mail: Mail, query: Query) -> bool:
+    recipients = " ".join(map(str, (*mail.to, *mail.cc)))
+    everything = " ".join((mail.subject, str(mail.sender), recipients, mail.full_text, *map(str, mail.attachments)))
+    wanted = [(query.sender, str(mail.sender)), (query.recipient, recipients), (query.subject, mail.subject)]
+    wanted += [(term, everything) for term in query.terms]
+    return all(" ".join(part.casefold().split()) in " ".join(whole.casefold().split()) for part, whole in wanted)

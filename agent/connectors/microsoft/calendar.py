@@ -1,0 +1,96 @@
+"""The default Outlook calendar of a mailbox.
+
+An event that we make carries our uid twice: as its transactionId, which stops a quick repeat, and in an extended
+property, by which it can be found at any time.
+"""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from agent.calendar.zones import moment, named_zone
+from agent.connectors.calendar import Busy, Created, Invitation
+from agent.connectors.hosted.rest import Json, Missing, Rest
+
+_UID = "String {7c1f6a52-3d0b-4e8e-9a64-52c0de51b7a1} Name CountersignUid"
+_FIELDS = "subject,start,end,isAllDay,isCancelled,showAs,sensitivity,responseStatus,transactionId"
+_WIDEST_OFFSET = timedelta(hours=14)
+
+
+class MicrosoftCalendar:
+    def __init__(self, rest: Rest, url: str) -> None:
+        self._rest = rest
+        self._url = url
+
+    async def check(self) -> None:
+        await self._rest.call("GET", f"{self._url}/calendar", params={"$select": "id"})
+
+    async def events(self, start: datetime, end: datetime) -> list[Busy]:
+        # Graph places all-day events in UTC, and they take the owner's own day.
+        params = {
+            "startDateTime": (start.astimezone(UTC) - timedelta(days=1)).isoformat(),
+            "endDateTime": (end.astimezone(UTC) + timedelta(days=1)).isoformat(),
+            "$select": _FIELDS,
+            "$top": 250,
+        }
+        pages = self._rest.graph_pages(f"{self._url}/calendarView", params)
+        busy = [
+            _busy(event, start.tzinfo or UTC) async for page in pages for event in page["value"] if _takes_time(event)
+        ]
+        return sorted((each for each in busy if each.overlaps(start, end)), key=lambda each: each.start.timestamp())
+
+    async def create(self, invitation: Invitation) -> Created:
+        event = {
+            "subject": invitation.title,
+            "body": {"contentType": "text", "content": invitation.description},
+            "location": {"displayName": invitation.location},
+            "start": _written(invitation.start),
+            "end": _written(invitation.end),
+            "attendees": [{"emailAddress": {"address": each}, "type": "required"} for each in invitation.attendees],
+            "transactionId": invitation.uid,
+            "singleValueExtendedProperties": [{"id": _UID, "value": invitation.uid}],
+        }
+        if not await self.exists(invitation.uid):
+            await self._rest.call("POST", f"{self._url}/events", json=event, repeat="if refused")
+        return Created(server_invites=True)
+
+    async def exists(self, uid: str) -> bool:
+        return bool(await self._ids(uid))
+
+    async def remove(self, uid: str) -> None:
+        for id in await self._ids(uid):
+            with suppress(Missing):
+                await self._rest.request("DELETE", f"{self._url}/events/{id}")
+
+    async def close(self) -> None:
+        """The HTTP client belongs to the process."""
+
+    async def _ids(self, uid: str) -> list[str]:
+        ours = f"singleValueExtendedProperties/Any(ep: ep/id eq '{_UID}' and ep/value eq '{uid}')"
+        found = await self._rest.call("GET", f"{self._url}/events", params={"$filter": ours, "$select": "id"})
+        return [event["id"] for event in found["value"]]
+
+
+def _written(at: datetime) -> Json:
+    return {"dateTime": f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%S}", "timeZone": "UTC"}
+
+
+def _takes_time(event: Json) -> bool:
+    declined = (event.get("responseStatus") or {}).get("response") == "declined"
+    return not declined and not event.get("isCancelled") and event.get("showAs") not in ("free", "workingElsewhere")
+
+
+def _busy(event: Json, zone: tzinfo) -> Busy:
+    title = "" if event.get("sensitivity") in ("private", "confidential") else event.get("subject") or ""
+    uid = event.get("transactionId") or ""
+    start, end = (datetime.fromisoformat(event[edge]["dateTime"]) for edge in ("start", "end"))
+    if event.get("isAllDay"):
+        # To the nearest midnight, in case the server has shifted it into another zone.
+        first, last = ((at + timedelta(hours=12)).date() for at in (start, end))
+        return Busy(moment(first, zone), moment(last, zone), title, uid)
+    start_zone, end_zone = (named_zone(event[edge]["timeZone"]) for edge in ("start", "end"))
+    if start_zone and end_zone:
+        return Busy(
+            moment(start.replace(tzinfo=start_zone), zone), moment(end.replace(tzinfo=end_zone), zone), title, uid
+        )
+    start, end = start.replace(tzinfo=UTC) - _WIDEST_OFFSET, end.replace(tzinfo=UTC) + _WIDEST_OFFSET
+    return Busy(moment(start, zone), moment(end, zone), title, uid, problem="its time zone is not known")

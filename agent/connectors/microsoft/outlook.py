@@ -1,0 +1,241 @@
+"""A Microsoft 365 mailbox, one's own or a shared one, reached through Graph. A mail's ref is its immutable id."""
+
+import asyncio
+import base64
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from contextlib import aclosing, suppress
+from datetime import datetime
+from urllib.parse import quote
+
+from agent.connectors.access import Access, App
+from agent.connectors.account import MAX_CONVERSATION, WATCHED, Arrival, Cursor, Found, Place, Query, Ticket, Watched
+from agent.connectors.errors import ConnectorError, Refused
+from agent.connectors.found import HEADER_BYTES, PREVIEW_BYTES, headers_of, read_found
+from agent.connectors.hosted import backlog
+from agent.connectors.hosted.account import Fate, HostedAccount, Profile
+from agent.connectors.hosted.rest import Json, Missing, Quota, Rejected, Rest
+from agent.connectors.hosted.tokens import Tokens
+from agent.connectors.microsoft.calendar import MicrosoftCalendar
+from agent.connectors.microsoft.files import LARGEST_IN_ONE_REQUEST, attach
+from agent.connectors.microsoft.syntax import addresses_of, literal, received_at, recipients_in, search_params, stamp
+from agent.mail.compose import Outgoing
+from agent.mail.limits import MAX_BYTES
+from agent.mail.message import Mail
+
+# Graph allows 10,000 requests in 10 minutes for each mailbox, 4 at a time.
+_QUOTA = Quota(burst=1000, per_second=15, at_once=4)
+_FOLDERS = {"inbox": "inbox", "sent": "sentitems"}
+_FIELDS = "id,conversationId,parentFolderId,receivedDateTime,isRead,isDraft,categories,internetMessageId"
+_MESSAGE_FLAGS, _SUBMITTED = "Integer 0x0E07", 0x04
+
+
+class MicrosoftAccount(HostedAccount):
+    def __init__(self, access: Access, app: App, tokens: Tokens, address: str, *, shared: bool) -> None:
+        # Ordinary ids change when a mail is moved.
+        self._rest = Rest(access, app.company, tokens, _QUOTA, prefer='IdType="ImmutableId"')
+        self._access = access
+        self._shared = address if shared else None
+        self._url = f"{app.mail_url}/users/{quote(address, safe='@')}" if shared else f"{app.mail_url}/me"
+        self._folder_ids: dict[str, str] = {}
+
+    def calendar(self) -> MicrosoftCalendar:
+        return MicrosoftCalendar(self._rest, self._url)
+
+    async def profile(self) -> Profile:
+        if self._shared:
+            try:
+                await self._folder_id("inbox")
+            except Rejected as error:
+                advice = "Ask your Microsoft 365 admin for Full Access and Send As on it."
+                raise Refused(f"That sign-in cannot open {self._shared}. {error} {advice}") from error
+            return Profile(self._shared)
+        fields = {"$select": "displayName,mail,userPrincipalName,proxyAddresses"}
+        me = await self._rest.call("GET", self._url, params=fields)
+        others = [me["userPrincipalName"], *(each.partition(":")[2] for each in me.get("proxyAddresses") or [])]
+        return Profile(me.get("mail") or me["userPrincipalName"], me.get("displayName") or "", also_known_as=others)
+
+    async def whole_conversation(self, mail: Mail, ref: str) -> list[Found]:
+        if not (message := await self._locate(ref, mail.message_id)):
+            return []
+        # Graph refuses to sort what this filter finds.
+        listed = self._listing("", {"$filter": f"conversationId eq {literal(message['conversationId'])}", "$top": 100})
+        kept = {each["id"]: each async for each in listed if await self._is_kept(each)}
+        found = await self._read(sorted(kept.values(), key=received_at)[-MAX_CONVERSATION:])
+        # Arrival times count whole seconds. Within one, a reply names more mails than the one it answers.
+        return sorted(found, key=lambda each: (received_at(kept[each.ref]), len(each.mail.parents)))
+
+    async def search(self, query: Query) -> list[Found]:
+        params, since = search_params(query)
+        wanted: list[Json] = []
+        async with aclosing(self._listing(_FOLDERS.get(query.folder, ""), params)) as listed:
+            while len(wanted) < query.limit and (each := await anext(listed, None)):
+                if received_at(each) >= since and not (query.unread and each["isRead"]) and await self._is_kept(each):
+                    wanted.append(each)
+        return await self._read(sorted(wanted, key=received_at, reverse=True))
+
+    async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
+        with suppress(Missing):
+            if message := await self._locate(ref, message_id):
+                return await self._rest.request("GET", f"{self._at(message['id'])}/$value")
+        return None
+
+    async def gone_from_inbox(self, mails: Mapping[str, str | None]) -> set[str]:
+        if not mails:
+            return set()
+        params = {"$select": "id", "$top": 200, "$orderby": "receivedDateTime desc"}
+        newest = await self._rest.call("GET", f"{self._url}/mailFolders/inbox/messages", params=params)
+        doubtful = mails.keys() - {each["id"] for each in newest["value"]}
+        return {ref for ref in doubtful if await self._place(await self._locate(ref, mails[ref]) or {}) != "inbox"}
+
+    async def label(self, ref: str, message_id: str | None, name: str) -> None:
+        if (message := await self._locate(ref, message_id)) and name not in message["categories"]:
+            await self._change(message["id"], {"categories": [*message["categories"], name]})
+
+    async def archive(self, ref: str, message_id: str | None) -> None:
+        if (message := await self._locate(ref, message_id)) and await self._place(message) == "inbox":
+            await self._rest.request("POST", f"{self._at(message['id'])}/move", json={"destinationId": "archive"})
+
+    async def mark_read(self, ref: str, message_id: str | None) -> None:
+        if message := await self._locate(ref, message_id):
+            await self._change(message["id"], {"isRead": True})
+
+    async def sent_as(self, ticket: Ticket) -> str | None:
+        return ticket.get("message_id")
+
+    async def _list_changes(self, cursor: Cursor) -> Cursor:
+        start, links = backlog.start_of(cursor), {}
+        listed: list[backlog.Listed] = []
+        for folder in WATCHED:
+            entries, links[folder] = await self._delta(folder, cursor.get(folder), start)
+            # A delta also reports what was removed, and old mail that was merely read or flagged.
+            new = [each for each in entries if "@removed" not in each and not each.get("isDraft")]
+            listed += [(folder, each["id"]) for each in sorted(new, key=received_at) if received_at(each) >= start]
+        return backlog.with_listed(cursor, listed) | links
+
+    async def _delta(self, folder: Watched, link: str | None, start: datetime) -> tuple[list[Json], str]:
+        first = {"$select": "receivedDateTime,isDraft", "$filter": f"receivedDateTime ge {stamp(start)}"}
+        url = link or f"{self._url}/mailFolders/{_FOLDERS[folder]}/messages/delta"
+        try:
+            pages = [
+                page async for page in self._rest.graph_pages(url, None if link else first, "odata.maxpagesize=200")
+            ]
+        except Rejected as refusal:
+            if link and (isinstance(refusal, Missing) or "syncstate" in refusal.code.lower()):
+                return await self._delta(folder, None, start)
+            raise
+        return [each for page in pages for each in page["value"]], pages[-1]["@odata.deltaLink"]
+
+    async def _download(self, folder: Watched, ref: str, earliest: datetime) -> Arrival | None:
+        most = MAX_BYTES if folder == "inbox" else HEADER_BYTES
+        raw = await self._rest.request("GET", f"{self._at(ref)}/$value", most=most)
+        too_large = len(raw) > most
+        return Arrival(folder, ref, headers_of(raw) if too_large else raw, too_large)
+
+    async def _create_draft(self, outgoing: Outgoing) -> Ticket:
+        apart = outgoing.files if len(outgoing.raw) > LARGEST_IN_ONE_REQUEST else ()
+        mime = base64.b64encode(outgoing.without_files if apart else outgoing.raw)
+
+        async def post(url: str) -> Json:
+            return await self._rest.call("POST", url, content=mime, kind="text/plain", repeat="if refused")
+
+        draft = None
+        if outgoing.parent_ref:
+            # Only createReply threads in Outlook. If the mail is gone or takes no reply, the headers must do.
+            with suppress(Rejected):
+                draft = await post(f"{self._at(outgoing.parent_ref)}/createReply")
+        draft = draft or await post(f"{self._url}/messages")
+        ticket = {"draft": draft["id"], "message_id": draft.get("internetMessageId")}
+        # createReply can fill in recipients of its own, and only the approved ones may get the mail.
+        approved = recipients_in(outgoing.raw)
+        try:
+            if any(addresses_of(draft.get(key, [])) != addresses_of(people) for key, people in approved.items()):
+                await self._rest.request("PATCH", self._at(draft["id"]), json=approved)
+            for file in apart:
+                await attach(self._rest, self._access.http, self._at(draft["id"]), file)
+        except ConnectorError:
+            with suppress(ConnectorError):
+                await self._delete_draft(ticket)
+            raise
+        return ticket
+
+    async def _send_draft(self, ticket: Ticket) -> None:
+        await self._rest.request("POST", f"{self._at(ticket['draft'])}/send", repeat="never")
+
+    async def _delete_draft(self, ticket: Ticket) -> None:
+        await self._rest.request("DELETE", self._at(ticket["draft"]))
+
+    async def _withdraw(self, ticket: Ticket) -> bool | None:
+        # A draft keeps its id when it is sent, so deleting it first could delete the proof that it went.
+        try:
+            await self._rest.request("PATCH", self._at(ticket["draft"]), json=recipients_in(b""))
+        except Rejected:
+            return await self._fate(ticket) == "sent" or None
+        if (fate := await self._fate(ticket)) != "draft":
+            return fate == "sent" or None
+        with suppress(ConnectorError):
+            await self._delete_draft(ticket)
+        return False
+
+    async def _fate(self, ticket: Ticket) -> Fate:
+        if not (message := await self._locate(ticket["draft"], ticket["message_id"])):
+            return "unknown"
+        if not message["isDraft"]:
+            return "sent"
+        # A mail that is about to go waits in the Outbox, or in Drafts with a flag.
+        if message["parentFolderId"] != await self._folder_id("drafts"):
+            return "unknown"
+        params = {"$select": "isDraft", "$expand": f"singleValueExtendedProperties($filter=id eq '{_MESSAGE_FLAGS}')"}
+        again = await self._rest.find(self._at(message["id"]), params=params) or {}
+        queued = any(int(flags["value"]) & _SUBMITTED for flags in again.get("singleValueExtendedProperties", []))
+        return "draft" if again.get("isDraft") and not queued else "unknown"
+
+    async def _locate(self, ref: str, message_id: str | None) -> Json | None:
+        try:
+            return await self._rest.call("GET", self._at(ref), params={"$select": _FIELDS})
+        except Rejected as refusal:
+            if refusal.status not in (400, 404):
+                raise
+        if not message_id:
+            return None
+        async with aclosing(self._listing("", {"$filter": f"internetMessageId eq {literal(message_id)}"})) as listed:
+            return await anext(listed, None)
+
+    async def _listing(self, folder: str, params: Json) -> AsyncGenerator[Json, None]:
+        url = f"{self._url}/mailFolders/{folder}/messages" if folder else f"{self._url}/messages"
+        async with aclosing(self._rest.graph_pages(url, {"$select": _FIELDS, **params})) as pages:
+            async for page in pages:
+                for message in page["value"]:
+                    yield message
+
+    async def _read(self, messages: Iterable[Json]) -> list[Found]:
+        async def read(message: Json, place: Place) -> Found | None:
+            with suppress(Missing):
+                raw = await self._rest.request("GET", f"{self._at(message['id'])}/$value", most=PREVIEW_BYTES)
+                return await asyncio.to_thread(read_found, message["id"], raw, place, unread=not message["isRead"])
+            return None
+
+        placed = [(message, await self._place(message)) for message in messages]
+        return [found for found in await asyncio.gather(*(read(*each) for each in placed)) if found]
+
+    async def _place(self, message: Json) -> Place:
+        for folder in WATCHED:
+            if message.get("parentFolderId") == await self._folder_id(_FOLDERS[folder]):
+                return folder
+        return "archive"
+
+    async def _is_kept(self, message: Json) -> bool:
+        unwanted = [await self._folder_id(name) for name in ("deleteditems", "junkemail")]
+        return not message["isDraft"] and message["parentFolderId"] not in unwanted
+
+    async def _folder_id(self, name: str) -> str:
+        if name not in self._folder_ids:
+            folder = await self._rest.call("GET", f"{self._url}/mailFolders/{name}", params={"$select": "id"})
+            self._folder_ids[name] = folder["id"]
+        return self._folder_ids[name]
+
+    async def _change(self, ref: str, change: Json) -> None:
+        with suppress(Missing):
+            await self._rest.request("PATCH", self._at(ref), json=change)
+
+    def _at(self, ref: str) -> str:
+        return f"{self._url}/messages/{quote(ref, safe='').replace('.', '%2E') or '-'}"

@@ -1,0 +1,53 @@
+"""Graph's ways of writing queries, times and recipients."""
+
+from datetime import UTC, datetime, timedelta
+from email.parser import HeaderParser
+from email.utils import getaddresses
+
+from agent.connectors.account import Query
+from agent.connectors.found import as_phrase, headers_of
+from agent.connectors.hosted.rest import Json
+
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def search_params(query: Query) -> tuple[Json, datetime]:
+    """The request, and the earliest time wanted. The caller must still drop what is older, or read."""
+    since = query.since.astimezone(UTC).replace(microsecond=0) if query.since else _LONG_AGO
+    fields = [("from:", query.sender), ("recipients:", query.recipient), ("subject:", query.subject)]
+    fields += [("", term) for term in query.terms]
+    params: Json = {"$top": min(max(query.limit, 1), 100)}
+    if words := [f'{name}\\"{as_phrase(value)}\\"' for name, value in fields if as_phrase(value)]:
+        # $search comes newest first, and takes no $filter beside it.
+        words += [f"received>={since - timedelta(days=1):%Y-%m-%d}"] if query.since else []
+        params |= {"$search": f'"{" AND ".join(words)}"'} | ({"$top": 100} if query.unread else {})
+    else:
+        unread = " and isRead eq false" if query.unread else ""
+        params |= {"$filter": f"receivedDateTime ge {stamp(since)}{unread}", "$orderby": "receivedDateTime desc"}
+    return params, since
+
+
+def received_at(message: Json) -> datetime:
+    return datetime.fromisoformat(message["receivedDateTime"]) if message.get("receivedDateTime") else _LONG_AGO
+
+
+def stamp(at: datetime) -> str:
+    return f"{at:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def recipients_in(raw: bytes) -> dict[str, list[Json]]:
+    headers = HeaderParser().parsestr(headers_of(raw).decode(errors="replace"))
+    return {
+        f"{name}Recipients": [
+            {"emailAddress": {"address": to}} for _, to in getaddresses(headers.get_all(name, [])) if to
+        ]
+        for name in ("to", "cc", "bcc")
+    }
+
+
+def addresses_of(recipients: list[Json]) -> set[str]:
+    return {each["emailAddress"].get("address", "").lower() for each in recipients}

@@ -1,0 +1,107 @@
+"""The middleware between the model and the gates: only a well-formed proposal ever reaches a person.
+
+A malformed answer goes back to the model, a few times. When that fails, or the model does, the person gets a card
+that says so.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.tools import BaseTool
+from pydantic import ValidationError
+
+from agent.core.context import Context
+from agent.core.gates import REPORT_TROUBLE, Gate, Prepare, ending_of
+from agent.model.client import ATTEMPTS, MALFORMED, UNUSABLE, ModelFailed, explain
+
+Request = ModelRequest[Context]
+Handler = Callable[[Request], Awaitable[ModelResponse[Any]]]
+
+
+class Malformed(Exception):
+    """What is wrong with an answer, in words for the model."""
+
+
+class Proposals(AgentMiddleware[AgentState[Any], Context]):
+    def __init__(self, gates: Mapping[Gate, Prepare], *, must_call: bool) -> None:
+        """Of several gates called at once, only the first in `gates` is kept: the model goes on from its outcome."""
+        self._gates = gates
+        self._must_call = must_call
+
+    async def awrap_model_call(self, request: Request, handler: Handler) -> AIMessage:
+        try:
+            return await self._ask(request, handler)
+        except ModelFailed as failure:
+            return await self._trouble(str(failure), request)
+
+    async def _trouble(self, problem: str, request: Request) -> AIMessage:
+        said = REPORT_TROUBLE.schema.model_validate({"problem": problem})
+        return REPORT_TROUBLE.call(await self._gates[REPORT_TROUBLE](said, request.messages, request.runtime.context))
+
+    async def _ask(self, request: Request, handler: Handler) -> AIMessage:
+        if _steps_since_a_person(request.messages) >= request.runtime.context.model_calls:
+            raise ModelFailed("The model went round in circles.")
+        history = _without_retries(request.messages)
+        corrections: list[AnyMessage] = []
+        for _ in range(ATTEMPTS):
+            try:
+                if answer := await _answer(handler, request.override(messages=[*history, *corrections])):
+                    return await self._check(answer, request)
+            except Malformed as fault:
+                corrections = [HumanMessage(f"Your last answer could not be used: {fault} Answer again.")]
+        raise ModelFailed(UNUSABLE)
+
+    async def _check(self, answer: Any, request: Request) -> AIMessage:
+        offered = [tool.name for tool in request.tools if isinstance(tool, BaseTool)]
+        if answer.invalid_tool_calls:
+            raise Malformed("the tool call's arguments were not valid JSON.")
+        if not answer.tool_calls and (self._must_call or not answer.text.strip()):
+            raise Malformed(f"it called no tool. Call one of: {', '.join(offered)}.")
+        if unknown := [call["name"] for call in answer.tool_calls if call["name"] not in offered]:
+            raise Malformed(f"there is no tool {unknown[0]} now. Call one of: {', '.join(offered)}.")
+        gated = {gate.name for gate in self._gates}
+        reading = [call for call in answer.tool_calls if call["name"] not in gated]
+        if reading or not answer.tool_calls:
+            # A proposal made beside a look-up was written without its result.
+            return AIMessage(answer.text, tool_calls=reading, usage_metadata=answer.usage_metadata)
+        gate, call = next((g, c) for g in self._gates for c in answer.tool_calls if c["name"] == g.name)
+        try:
+            parsed = gate.schema.model_validate(call["args"])
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise Malformed(f"the arguments of {gate.name} were wrong ({faults}).") from None
+        return gate.call(await self._gates[gate](parsed, request.messages, request.runtime.context), answer.text)
+
+
+async def _answer(handler: Handler, request: Request) -> BaseMessage | None:
+    """None if it was not in the protocol's shape. Middleware further in may raise `Malformed`."""
+    try:
+        return (await handler(request)).result[0]
+    except Malformed:
+        raise
+    except MALFORMED:
+        return None
+    except Exception as error:
+        raise ModelFailed(explain(error)) from error
+
+
+def _steps_since_a_person(messages: Sequence[AnyMessage]) -> int:
+    steps = 0
+    for message in reversed(messages):
+        if isinstance(message, HumanMessage) or ending_of(message):
+            break
+        steps += isinstance(message, AIMessage)
+    return steps
+
+
+def _without_retries(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """Our own error cards and failed sends are nothing that the model needs to know about."""
+    hidden = {m.tool_call_id for m in messages if isinstance(m, ToolMessage) and ending_of(m) in ("retried", "failed")}
+    return [
+        message
+        for message in messages
+        if not (isinstance(message, ToolMessage) and message.tool_call_id in hidden)
+        and not (isinstance(message, AIMessage) and any(call["id"] in hidden for call in message.tool_calls))
+    ]

@@ -1,0 +1,71 @@
+"""The middleware that pauses at a gate and carries out the decision.
+
+The node restarts from its top on resume, so nothing with an effect happens before `interrupt`.
+"""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, cast
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest, hook_config
+from langchain_core.messages import ToolMessage
+from langgraph.runtime import Runtime
+from langgraph.types import Command, interrupt
+
+from agent.core.context import Context
+from agent.core.gates import Ending, Gate, Proposal, ending_of
+
+
+class Review(AgentMiddleware[AgentState[Any], Context]):
+    def __init__(self, gates: Sequence[Gate]) -> None:
+        self._gates = {gate.name: gate for gate in gates}
+        self.tools = [gate.as_tool() for gate in gates]
+
+    @hook_config(can_jump_to=["tools"])
+    async def abefore_model(self, state: AgentState[Any], runtime: Runtime[Context]) -> dict[str, Any] | None:
+        """After a failed send, offer the same text again. The model has no part in that."""
+        last = state["messages"][-1]
+        if not isinstance(last, ToolMessage) or ending_of(last) != "failed":
+            return None
+        action = last.artifact["action"]
+        again = self._gates[action["name"]].call(Proposal(action["args"], action["details"]))
+        return {"messages": [again], "jump_to": "tools"}
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolMessage | Command[Any]]]
+    ) -> ToolMessage | Command[Any]:
+        call = request.tool_call
+        if not (gate := self._gates.get(call["name"])):
+            return await handler(request)
+        call_id, proposing = str(call["id"]), request.state["messages"][-1]
+        decision = interrupt(
+            {
+                "type": "tool_approval",
+                "tool_call_id": call_id,
+                "name": gate.name,
+                "args": call["args"],
+                "description": proposing.text[:600],
+                "kind": gate.kind,
+                "allowed": list(gate.allowed),
+                "details": proposing.response_metadata.get("details", {}),
+            }
+        )
+
+        def result(ending: Ending, text: str, **more: Any) -> ToolMessage:
+            return ToolMessage(text, tool_call_id=call_id, name=gate.name, artifact={"ending": ending, **more})
+
+        words = decision.get("message", "")
+        if decision["type"] == "respond":
+            return result("responded", f"Nothing was sent. The owner says:\n{words}", words=words)
+        if decision["type"] == "reject":
+            return result("rejected", f"The owner declined this. Do not propose it again. {words}".strip())
+        if decision["type"] == "approve" and not gate.outgoing:
+            return result("retried", "Try again.")
+        performed = await cast(Context, request.runtime.context).perform(call_id)
+        if not performed.action:
+            return result("withdrawn", "This was withdrawn, and nothing was sent.")
+        if performed.outcome == "failed":
+            return result("failed", "This did not go through.", action=performed.action.model_dump())
+        edited = f" They changed it to: {json.dumps(performed.action.args, ensure_ascii=False)}"
+        changed = performed.action.args != call["args"]
+        return result("done", f"The owner approved, and it is done.{edited if changed else ''}")

@@ -1,0 +1,1 @@
+"""The chat model's client, and what is done to every request and answer."""

@@ -1,0 +1,143 @@
+"""The chat model, and its failures in plain words."""
+
+import json
+import logging
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import openai
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
+from langchain_core.exceptions import OutputParserException
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.outputs import ChatResult
+from langchain_openai import ChatOpenAI
+from pydantic import BaseModel, SecretStr
+
+from agent.model.masking import masked
+
+log = logging.getLogger(__name__)
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+Role = Literal["triage", "draft", "chat", "summarise", "learn", "judge"]
+Models = Callable[[Role], BaseChatModel]
+
+ATTEMPTS = 3
+# What the client raises for an answer that is not in the protocol's shape, or not in the schema's.
+MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OutputParserException,
+    openai.LengthFinishReasonError,
+    openai.ContentFilterFinishReasonError,
+)
+
+
+class ModelFailed(Exception):
+    """The model gave no usable answer, after retries. The message is for the mailbox's owner."""
+
+
+class GuardedChat(ChatOpenAI):
+    """The guards sit in the client, because triage, summaries and learning call it with no agent around them."""
+
+    masks: bool = True
+    house_rules: str = ""
+    """The operator's extra instructions for this role."""
+    fallback: ChatOpenAI | None = None
+
+    def _get_request_payload(self, input_: LanguageModelInput, **kwargs: Any) -> dict[str, Any]:
+        messages = self._convert_input(input_).to_messages()
+        if self.masks:
+            messages = masked(messages)
+        if self.house_rules:
+            # One system message: the chat templates of some local models refuse a second.
+            own = [messages[0].text] if messages and isinstance(messages[0], SystemMessage) else []
+            messages = [SystemMessage("\n\n".join([*own, self.house_rules])), *messages[len(own) :]]
+        payload = super()._get_request_payload(messages, **kwargs)
+        if payload.get("tools"):
+            payload["tools"] = json.loads(json.dumps(payload["tools"]), object_hook=_without_max_length)
+        return payload
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        try:
+            return await super()._agenerate(messages, stop, run_manager, **kwargs)
+        except openai.APIError as error:
+            if not self.fallback:
+                raise
+            log.warning("%s failed (%s), so %s is asked", self.model_name, explain(error), self.fallback.model_name)
+            return await self.fallback._agenerate(messages, stop, run_manager, **kwargs)
+
+
+def _without_max_length(schema: dict[str, Any]) -> dict[str, Any]:
+    """llama-server spells a length out in its grammar, and for a long one drops the grammar. We check it ourselves."""
+    return {key: value for key, value in schema.items() if key != "maxLength" or not isinstance(value, int)}
+
+
+def chat_model(
+    name: str, api_key: str | None, base_url: str | None, timeout: float, *, responses: bool | None = None, **more: Any
+) -> GuardedChat:
+    """The client itself retries time-outs, 429s and 5xx answers, honouring Retry-After."""
+    # Compatible servers speak chat completions. OpenAI's own Responses API keeps requests unless told not to.
+    responses = base_url is None if responses is None else responses
+    return GuardedChat(
+        model=name,
+        api_key=SecretStr(api_key or "none"),
+        base_url=base_url,
+        timeout=timeout,
+        max_retries=ATTEMPTS - 1,
+        use_responses_api=responses,
+        store=False if responses else None,
+        **more,
+    )
+
+
+async def ask_for(shape: type[Shape], model: BaseChatModel, messages: list[BaseMessage]) -> Shape:
+    """One structured answer. Raises `ModelFailed`."""
+    structured = model.with_structured_output(shape)
+    for attempt in range(ATTEMPTS):
+        reminder = [HumanMessage("Answer with one JSON object in the required schema.")] if attempt else []
+        try:
+            answer = await structured.ainvoke([*messages, *reminder])
+        except MALFORMED:
+            continue
+        except Exception as error:
+            raise ModelFailed(explain(error)) from error
+        if isinstance(answer, shape):
+            return answer
+    raise ModelFailed(UNUSABLE)
+
+
+UNUSABLE = "The model's answers were not usable."
+_SERVER_ERROR = "The model's server answered with error"
+# The first that fits: a time-out is also a connection error.
+_OUTAGES: dict[type[Exception] | tuple[type[Exception], ...], str] = {
+    openai.APITimeoutError: "The model took too long to answer.",
+    openai.APIConnectionError: "The model could not be reached.",
+    openai.RateLimitError: "The model is over its rate limit or quota.",
+    (openai.AuthenticationError, openai.PermissionDeniedError): (
+        "The model refused our API key. An admin should check OPENAI_API_KEY, or countersign.yml."
+    ),
+    openai.NotFoundError: "The model was not found. An admin should check COUNTERSIGN_MODEL, or countersign.yml.",
+}
+
+
+def explain(error: Exception) -> str:
+    """Never a library's own text, which can quote the mail or a key."""
+    if isinstance(error, ModelFailed):
+        return str(error)
+    other = f"{_SERVER_ERROR} {error.status_code}." if isinstance(error, openai.APIStatusError) else UNUSABLE
+    return next((words for kind, words in _OUTAGES.items() if isinstance(error, kind)), other)
+
+
+def is_outage(problem: str) -> bool:
+    """Whether these words of `explain` mean that the model is down, whatever it was asked."""
+    return problem in _OUTAGES.values() or problem.startswith(f"{_SERVER_ERROR} 5")

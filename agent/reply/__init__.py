@@ -1,0 +1,1 @@
+"""Sorting an incoming mail, and drafting a reply or a nudge."""

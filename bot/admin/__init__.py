@@ -1,0 +1,1 @@
+"""What operators need: retention, erasure, restores, metrics, the model budget and outage alerts."""

@@ -1,0 +1,20 @@
+"""What people see of retention, erasure, restores and deactivation."""
+
+from bot.slack.blocks import Block, Message, says, small, warning
+from bot.slack.card import Face, Kind
+
+_NO_TEXT = "The text of this card is no longer kept"
+
+ERASED_CARD = Kind(
+    face=lambda card, short: Face(_NO_TEXT, [small(_NO_TEXT)], []),
+    title=lambda card: _NO_TEXT,
+    done="Done",
+)
+
+
+def blank() -> Message:
+    return says("This message was erased.")
+
+
+def restored() -> Block:
+    return warning("Restored from a backup.", "This may have been sent or dealt with since. Check before you approve.")

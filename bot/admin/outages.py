@@ -1,0 +1,109 @@
+"""Tells the admins once of an outage, and resumes the work that it held when it is over."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from agent.model.client import Role, explain, is_outage
+from bot.services import Services
+from bot.slack.blocks import Message, escape, says
+from bot.slack.client import SLACK_ERRORS
+from store import approvals, audit, gauges, mailboxes, outages, posts, queue, threads
+from store.approvals import Approval
+from store.database import OUTAGES, Sql
+from store.outages import Outage
+
+log = logging.getLogger(__name__)
+
+AUTOMATIC = "rule:automatic retry"
+
+_MODEL = "model"
+_INTAKE = "intake"
+_FIRST_PROBE_AFTER = 20
+_STALLED_AFTER = 900
+_ROLES: tuple[Role, ...] = ("triage", "draft", "chat")
+
+
+async def notice_trouble(services: Services, sql: Sql, approval: Approval) -> None:
+    if _was_held(approval) and await outages.begin(sql, services.team_id, _MODEL):
+        await queue.enqueue(sql, "probe_model", after=_FIRST_PROBE_AFTER)
+
+
+async def probe_model(services: Services) -> None:
+    """One failure is not an outage: the admins hear only when a trivial request fails too."""
+    if not (outage := await outages.current(services.db, services.team_id, _MODEL)):
+        return
+    if problem := await _model_problem(services):
+        words = f"🔴 {problem} Mail is announced without a draft, and I will draft it when the model is back."
+        await _alert(services, outage, says(f"{words} `countersign doctor` has details."))
+        raise queue.Later(min(max((datetime.now(UTC) - outage.began_at).total_seconds() / 4, 10), 120))
+    for approval in filter(_was_held, await outages.waiting_trouble(services.db, services.team_id)):
+        await _retry(services, outage, approval)
+    await _end(services, outage, says("🟢 The model is back, and I am catching up."))
+
+
+async def watch_intake(services: Services) -> None:
+    while True:
+        await asyncio.sleep(60)
+        with suppress(*OUTAGES, OSError, *SLACK_ERRORS):
+            await check_intake(services)
+
+
+async def check_intake(services: Services) -> None:
+    """One alert however many mailboxes stall. A mailbox that stalls later is added to it."""
+    db, team = services.db, services.team_id
+    limit = _STALLED_AFTER + services.settings.countersign_poll_seconds
+    ids = [int(id) for id, lag in (await gauges.intake_lag(db, team)).items() if lag > limit]
+    stalled = [await mailboxes.get(db, team, id) for id in sorted(ids)]
+    outage = await outages.current(db, team, _INTAKE)
+    if stalled and (outage := outage or await outages.begin(db, team, _INTAKE)):
+        names = ", ".join(escape(each.address) for each in stalled[:10]) + (" and more" if stalled[10:] else "")
+        words = f"🔴 No mail has been read for 15 minutes from {names}. I will catch up when it is back."
+        await _alert(services, outage, says(f"{words} `countersign doctor` says why."))
+    elif outage and not stalled:
+        await _end(services, outage, says("🟢 Every mailbox is being read again."))
+
+
+def _was_held(approval: Approval) -> bool:
+    return approval.action["kind"] == "trouble" and is_outage(str(approval.action["args"].get("problem")))
+
+
+async def _model_problem(services: Services) -> str | None:
+    for role in _ROLES:
+        try:
+            await services.models(role).ainvoke("Answer with the one word: ok")
+        except Exception as error:
+            if is_outage(problem := explain(error)):
+                return problem
+    return None
+
+
+async def _retry(services: Services, outage: Outage, seen: Approval) -> None:
+    async with services.db.transaction() as sql:
+        approval = await approvals.lock(sql, services.team_id, seen.id)
+        if not approval or (approval.state, approval.version) != ("open", seen.version):
+            return
+        # A mail on which a working model keeps failing is tried once more, then left to a person.
+        if not outage.alerted and any(each.actor == AUTOMATIC for each in await approvals.versions(sql, seen.id)):
+            return
+        await approvals.decide(sql, approval.id, approval.version, "approve", AUTOMATIC)
+        await audit.about(sql, approval, "retried")
+        await threads.wake(sql, approval.thread_id)
+
+
+async def _alert(services: Services, outage: Outage, message: Message) -> None:
+    if not outage.alerted:
+        log.error("Outage: %s", outage.name)
+    admins = services.settings.admins or await services.people.admins()
+    async with services.db.transaction() as sql:
+        await outages.mark_alerted(sql, outage)
+        for admin in admins:
+            await posts.note(sql, outage.team_id, f"outage:{outage.id}:{admin}", message.payload(), recipient=admin)
+
+
+async def _end(services: Services, outage: Outage, message: Message) -> None:
+    """The alert itself changes, so the end of an outage pings nobody."""
+    if outage.alerted:
+        await _alert(services, outage, message)
+    await outages.end(services.db, outage)

@@ -1,0 +1,74 @@
+"""Counts the tokens that each job's model calls use, and refuses a call past the mailbox's daily budget."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackHandler
+from langchain_core.outputs import LLMResult
+from langchain_core.tracers.context import register_configure_hook
+
+from agent.model.client import ModelFailed
+from agent.model.token_counts import tokens_in
+from bot.services import Services
+from store import approvals, threads, usage
+from store.database import OUTAGES
+
+OVER_BUDGET = "This mailbox has used its model budget for today, so I did not ask the model. It renews at 00:00 UTC."
+
+
+class Meter(AsyncCallbackHandler):
+    ignore_chain = ignore_agent = ignore_retriever = ignore_custom_event = True
+
+    def __init__(self, services: Services, job_arguments: dict[str, Any]) -> None:
+        self._services = services
+        self._arguments = job_arguments
+        self.raise_error = True
+
+    async def on_chat_model_start(self, *_: Any, **__: Any) -> None:
+        services, budget = self._services, self._services.settings.countersign_daily_tokens
+        mailbox_id = await self._mailbox_id() if budget else None
+        if budget and mailbox_id and await usage.tokens_today(services.db, services.team_id, mailbox_id) >= budget:
+            raise ModelFailed(OVER_BUDGET)
+
+    async def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        await self._count(response)
+
+    async def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
+        await self._count(kwargs.get("response"))
+
+    async def _count(self, response: LLMResult | None) -> None:
+        if tokens := tokens_in(response):
+            # An answer that has been paid for is not thrown away because it could not be counted.
+            with suppress(*OUTAGES, OSError):
+                await usage.add(self._services.db, self._services.team_id, await self._mailbox_id(), *tokens)
+
+    async def _mailbox_id(self) -> int | None:
+        """A job is charged to the mailbox, the thread or the approval that its arguments name."""
+        db, team_id, named = self._services.db, self._services.team_id, self._arguments
+        if "mailbox_id" not in named:
+            approval = await approvals.get(db, team_id, named["approval_id"]) if named.get("approval_id") else None
+            thread_id = approval.thread_id if approval else named.get("thread_id")
+            mailbox_id = (await threads.get(db, team_id, thread_id)).mailbox_id if thread_id else None
+            self._arguments = {"mailbox_id": mailbox_id}
+        found: int | None = self._arguments["mailbox_id"]
+        return found
+
+
+@cache
+def _current() -> ContextVar[Meter | None]:
+    """LangChain gives every model call the handler that this holds."""
+    meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+    register_configure_hook(meter, inheritable=True)
+    return meter
+
+
+@asynccontextmanager
+async def metered(services: Services, job_arguments: dict[str, Any]) -> AsyncIterator[None]:
+    token = _current().set(Meter(services, job_arguments))
+    try:
+        yield
+    finally:
+        _current().reset(token)

@@ -1,0 +1,146 @@
+"""A card's buttons."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+
+from agent.core.interrupts import Approve, Decision, Reject, Respond
+from bot.approvals import modals, notes
+from bot.approvals.cards import card_modal, load_card
+from bot.approvals.decide import Refusal
+from bot.approvals.permissions import decide, may_read, refusal_to_act
+from bot.approvals.private_reply import tell
+from bot.approvals.refusals import acknowledgement, explain
+from bot.services import Services
+from bot.slack.blocks import Block, fits_a_modal, notice_modal, says
+from bot.slack.card import Card, Kind, Ref
+from bot.slack.client import SLACK_ERRORS
+from bot.slack.long_text import with_more_room
+from bot.slack.payloads import Click
+from store import audit, posts, threads
+from store.database import Sql
+
+
+async def approve(services: Services, click: Click) -> None:
+    await _decide(services, click, Approve())
+
+
+async def dismiss(services: Services, click: Click) -> None:
+    await _decide(services, click, Reject())
+
+
+async def meant_yes(services: Services, click: Click) -> None:
+    await _decide(services, click, Respond("Tell them yes."))
+
+
+async def edit(services: Services, click: Click) -> None:
+    await _open_form(services, click, modals.edit_modal, changing=True)
+
+
+async def review(services: Services, click: Click) -> None:
+    """Opens a draft that is too long for its card. Someone else's claim does not keep a person from reading it."""
+    await _open_form(services, click, modals.edit_modal)
+
+
+async def reject(services: Services, click: Click) -> None:
+    await _open_form(services, click, modals.reject_modal)
+
+
+async def respond(services: Services, click: Click) -> None:
+    await _open_form(services, click, modals.respond_modal, changing=True)
+
+
+async def whole_mail(services: Services, click: Click) -> None:
+    if (card := await readable_card(services, click)) and card.mail:
+        await open_modal(services, click, modals.mail_modal(card.mail))
+
+
+async def open_card(services: Services, click: Click) -> None:
+    """Show a card whole, away from the place where it was posted."""
+    if card := await readable_card(services, click):
+        await open_modal(services, click, await card_modal(services, card))
+
+
+async def more_room(services: Services, click: Click) -> None:
+    assert click.view
+    blocks = with_more_room(click.view["blocks"], click.value)
+    view = modals.reopened(click.view, blocks, json.loads(click.view["private_metadata"]))
+    if fits_a_modal(view):
+        await services.slack.call("views.update", view_id=click.view["id"], view=view)
+
+
+async def wake(services: Services, click: Click) -> None:
+    """Anyone who sees the button may press it: it only continues what was already decided."""
+    async with services.db.transaction() as sql:
+        thread = await threads.get(sql, services.team_id, int(click.value))
+        content = says("I tried again. The result is on its card.").payload()
+        await posts.note(sql, thread.team_id, notes.stuck_key(thread.id), content, recipient=click.user)
+        await threads.wake(sql, thread.id)
+
+
+async def readable_card(services: Services, click: Click) -> Card | None:
+    """The clicked card, if this person may see what is behind it. If not, they are told."""
+    card = await load_card(services.db, services.team_id, Ref.parse(click.value).approval_id)
+    if card and await may_read(services, click.user, card):
+        return card
+    async with services.db.transaction() as sql:
+        await refuse(
+            sql, click, Refusal("not_permitted", card.approval, card.desk) if card else Refusal("gone"), record=True
+        )
+    return None
+
+
+async def open_modal(services: Services, click: Click, view: Block) -> None:
+    """The one call to Slack that is not queued: a trigger lasts three seconds."""
+    method = "views.push" if click.view and click.view["type"] == "modal" else "views.open"
+    try:
+        await services.slack.call(method, trigger_id=click.trigger_id, view=view)
+    except SLACK_ERRORS:
+        async with services.db.transaction() as sql:
+            await tell(sql, click, says("The form did not open. Try the button again."))
+
+
+async def refuse(sql: Sql, click: Click, refusal: Refusal, *, record: bool = False) -> None:
+    """Pass `record` for a refusal that the desk has not audited itself."""
+    if record and refusal.approval:
+        await audit.about(sql, refusal.approval, "refused", actor=click.user, why=refusal.why)
+    await tell(sql, click, says(explain(refusal, click.user)))
+    if refusal.approval and refusal.why in ("decided", "old_version"):
+        await posts.refresh_card(sql, refusal.approval.id)
+
+
+async def _decide(services: Services, click: Click, decision: Decision) -> None:
+    ref = Ref.parse(click.value)
+    async with services.db.transaction() as sql:
+        outcome = await decide(services, sql, click.user, ref, decision)
+        if isinstance(outcome, Refusal):
+            await refuse(sql, click, outcome)
+        else:
+            await _keep_response_url(services, sql, click, ref)
+    if click.view and click.view["type"] == "modal":
+        words = explain(outcome, click.user) if isinstance(outcome, Refusal) else acknowledgement(outcome)
+        with suppress(*SLACK_ERRORS):
+            await services.slack.call("views.update", view_id=click.view["id"], view=notice_modal(words))
+
+
+async def _open_form(
+    services: Services, click: Click, form: Callable[[Card, Kind], Block], *, changing: bool = False
+) -> None:
+    ref = Ref.parse(click.value)
+    card = await load_card(services.db, services.team_id, ref.approval_id)
+    refusal = (
+        await refusal_to_act(services, click.user, card, ref.version, changing=changing) if card else Refusal("gone")
+    )
+    if card and not refusal:
+        await open_modal(services, click, form(card, services.parts.kinds[card.action.kind]))
+    async with services.db.transaction() as sql:
+        if not refusal:
+            await _keep_response_url(services, sql, click, ref)
+            return
+        await refuse(sql, click, refusal, record=True)
+
+
+async def _keep_response_url(services: Services, sql: Sql, click: Click, ref: Ref) -> None:
+    if click.response_url and click.channel and click.message_ts:
+        key = posts.card_key(ref.approval_id)
+        await posts.offer_response_url(sql, services.team_id, key, click.channel, click.message_ts, click.response_url)

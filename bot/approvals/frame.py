@@ -1,0 +1,110 @@
+"""What every card has, whatever its kind: buttons while it is open, and who did what once it is not."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from bot.slack.blocks import (
+    Block,
+    Message,
+    actions,
+    aside,
+    listed,
+    mention,
+    mrkdwn,
+    option,
+    plain,
+    warning,
+    when,
+)
+from bot.slack.card import Card, Face, Kind
+from bot.slack.payloads import MENU
+
+_CLOSED = {
+    "answered": "Answered outside this card, so nothing was sent from here",
+    "replaced": "Replaced: the sender wrote again",
+    "archived": "Closed: the mail left the inbox",
+    "disconnected": "Closed: the mailbox was disconnected",
+    "cleared": "Cleared with the other notices",
+    "heard_back": "They answered, so this nudge was not sent",
+    "paused": "Closed, and the run stays paused",
+    "stopped": "Closed: the run was stopped",
+    "expired": "Expired, and nothing was sent",
+}
+
+
+def open_card(card: Card, face: Face, extras: Sequence[Block], menu: Mapping[str, str]) -> Message:
+    blocks = [*face.blocks, *_attempts(card), *extras, actions(*face.buttons, *_menu(card, menu))]
+    return Message(face.notification, [*blocks, aside(face.hint)] if face.hint else blocks)
+
+
+def closed_card(card: Card, kind: Kind, extras: Sequence[Block], menu: Mapping[str, str]) -> Message:
+    title = kind.title(card)
+    word, line = status(card, kind)
+    heading: Block = {"type": "section", "text": plain(title, 300)}
+    if menu:
+        heading["accessory"] = _menu(card, menu)[0]
+    blocks = [heading, {"type": "context", "elements": [mrkdwn(line)]}, *_aftermath(card), *extras]
+    return Message(f"{word}: {title}", blocks)
+
+
+def status(card: Card, kind: Kind) -> tuple[str, str]:
+    """One word for the state of a card that is not open, and a line of mrkdwn about it."""
+    approval = card.approval
+    if done := card.done:
+        sent = card.versions[done.version - 1]
+        people = approval.voters if done.version == approval.version else [sent.actor or ""]
+        verb = "edited and approved" if sent.author and people == [sent.author] else "approved"
+        at = when(done.finished_at or done.started_at)
+        return kind.done, f"✅ *{kind.done}* · {verb} by {listed(map(mention, people))} · {at}"
+    if approval.outcome == "closed":
+        assert approval.settled_at
+        words = _CLOSED.get(approval.reason or "", "Closed")
+        unsent = " The approved draft was not sent." if approval.decision in ("approve", "edit") else ""
+        if card.unknown:
+            words = re.sub(r", (so|and) nothing was sent.*", "", words)
+        if not card.mailbox:
+            words, unsent = words.replace("nothing was sent", "it was not carried out"), ""
+        return "Closed", f"{words}.{'' if card.unknown else unsent} · {when(approval.settled_at)}"
+    assert approval.decided_at
+    who, at = mention(approval.actor or ""), when(approval.decided_at)
+    if approval.decision == "reject":
+        return kind.rejected, f"*{kind.rejected}* by {who} · {at}"
+    if approval.outcome == "answered":
+        return "Answered", f"*Answered* by {who} · {at}"
+    if approval.decision == "respond":
+        return "Working", f"⏳ Working on what {who} said…"
+    people_line = listed(map(mention, approval.voters)) or who
+    if approval.outcome == "approved":
+        return kind.approved, f"✅ *{kind.approved}* by {people_line} · {at}"
+    return kind.doing, f"⏳ {kind.doing}… · approved by {people_line}"
+
+
+def _attempts(card: Card) -> list[Block]:
+    blocks = []
+    if card.unknown:
+        advice = "I found no sign of it. Check with the recipient before you send it again."
+        blocks.append(warning("This may have been sent.", f"{card.unknown.report.get('problem', '')} {advice}"))
+    if card.failed:
+        blocks.append(
+            warning("Not sent." if card.action.kind == "draft" else "Not done.", card.failed.report.get("problem", ""))
+        )
+    return blocks
+
+
+def _aftermath(card: Card) -> list[Block]:
+    if not card.done:
+        return [warning("An earlier attempt may have been sent.")] if card.unknown else []
+    report, blocks = card.done.report, []
+    if refused := report.get("refused"):
+        reasons = "; ".join(f"{address} ({why})" for address, why in refused.items())
+        blocks.append(warning("Not everyone got it.", f"The server refused {reasons}."))
+    if bounce := report.get("bounce"):
+        blocks.append(warning("It bounced.", bounce))
+    return blocks
+
+
+def _menu(card: Card, entries: Mapping[str, str]) -> list[Block]:
+    options = [option(label, f"{action_id} {card.ref}") for action_id, label in entries.items()]
+    if len(options) > 5:
+        return [{"type": "static_select", "action_id": MENU, "placeholder": plain("More"), "options": options}]
+    return [{"type": "overflow", "action_id": MENU, "options": options}] if options else []

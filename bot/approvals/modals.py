@@ -1,0 +1,94 @@
+"""The modals that a card opens."""
+
+from typing import Any
+
+from agent.mail.message import Mail
+from bot.slack.blocks import (
+    Block,
+    divider,
+    field,
+    fits_a_modal,
+    modal,
+    notice_modal,
+    one_line,
+    passage,
+    rich,
+    section,
+    small,
+    span,
+    text_box,
+    when,
+)
+from bot.slack.card import Card, CardAction, Kind
+from bot.slack.payloads import Submission
+
+_NOTICE = "notice"
+
+
+def edit_modal(card: Card, kind: Kind) -> Block:
+    assert kind.edit_form
+    form = kind.edit_form(card)
+    metadata = {"ref": card.ref, **form.metadata}
+    view = modal(form.title, form.blocks, callback_id=CardAction.EDIT, submit=form.submit, metadata=metadata)
+    if fits_a_modal(view):
+        return view
+    return notice_modal("This is too long for a Slack form. Reply in the card's thread to ask for a shorter one.")
+
+
+def reject_modal(card: Card, kind: Kind) -> Block:
+    reason = field(
+        "words", "Reason", text_box(multiline=True, placeholder="What should be different next time?"), optional=True
+    )
+    blocks = [rich(kind.title(card)), reason]
+    return modal("Reject", blocks, callback_id=CardAction.REJECT, submit="Reject", metadata={"ref": card.ref})
+
+
+def respond_modal(card: Card, kind: Kind) -> Block:
+    if question := card.action.args.get("question"):
+        title, submit, blocks = "Answer", "Answer", [rich(span(one_line(str(question), 2000), "bold"))]
+        label, example = "Your answer", ""
+    elif card.action.kind == "notice":
+        title, submit, blocks = "Reply", "Draft it", [rich(kind.title(card))]
+        label, example = "What should the reply say?", "Thank them, and say I will pay on Friday"
+    elif card.mailbox:
+        title, submit, blocks = "Ask for a change", "Redraft", [rich(kind.title(card))]
+        label, example = "What should change?", "Shorter, and copy Dana"
+    else:
+        title, submit, blocks = "Respond", "Send to agent", [rich(kind.title(card))]
+        label, example = "What should the agent know?", ""
+    blocks.append(field("words", label, text_box(multiline=True, placeholder=example)))
+    if card.mail:
+        blocks.append(small("You will see the draft before anything is sent."))
+    return modal(title, blocks, callback_id=CardAction.RESPOND, submit=submit, metadata={"ref": card.ref})
+
+
+def mail_modal(mail: Mail) -> Block:
+    headers = [span(one_line(mail.subject, 500) or "(no subject)", "bold")]
+    for label, people in (("From", [mail.sender]), ("To", mail.to), ("Cc", mail.cc)):
+        if people:
+            headers += [span(f"\n{label}  ", "bold"), span(one_line(", ".join(map(str, people)), 700))]
+    blocks = [rich(*headers)]
+    if mail.date:
+        blocks.append({"type": "context", "elements": [section(when(mail.date))["text"]]})
+    if mail.attachments:
+        blocks.append(small(f"📎 {', '.join(mail.attachments)}"))
+    text = mail.full_text or "(no text)"
+    shown = text[:200_000]
+    while True:
+        rest = [small(f"{len(text) - len(shown):,} more characters do not fit. Read them in your mail app.")]
+        view = modal("Mail", [*blocks, divider(), *passage(shown), *(rest if shown != text else [])])
+        if fits_a_modal(view):
+            return view
+        shown = shown[: len(shown) * 3 // 4]
+
+
+def reopened(view: dict[str, Any], blocks: list[Block], metadata: dict[str, Any]) -> Block:
+    """A form as Slack sent it, with other blocks. What was typed stays, because the block ids do."""
+    return modal(
+        view["title"]["text"], blocks, callback_id=view["callback_id"], submit=view["submit"]["text"], metadata=metadata
+    )
+
+
+def with_notice(form: Submission, words: str, ref: str) -> Block:
+    kept = [block for block in form.view["blocks"] if block.get("block_id") != _NOTICE]
+    return reopened(form.view, [{**section(f"⚠️ {words}"), "block_id": _NOTICE}, *kept], form.metadata | {"ref": ref})

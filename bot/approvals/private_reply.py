@@ -1,0 +1,53 @@
+"""Tells one person something, where only they can see it."""
+
+from typing import Any
+
+from bot.approvals.publish import INERT
+from bot.services import Services
+from bot.slack.blocks import Message
+from bot.slack.client import SlackRefused
+from bot.slack.payloads import Click, Command, Said
+from store import queue
+from store.database import Sql
+
+
+async def tell(sql: Sql, origin: Click | Command | Said, message: Message) -> None:
+    """Answer privately, in the place where the person acted."""
+    await queue.enqueue(
+        sql,
+        "whisper",
+        user=origin.user,
+        content=message.payload(),
+        channel=origin.channel,
+        thread_ts=None if isinstance(origin, Command) else origin.thread_ts,
+        response_url=None if isinstance(origin, Said) else origin.response_url,
+    )
+
+
+async def whisper(
+    services: Services,
+    user: str,
+    content: dict[str, Any],
+    channel: str | None = None,
+    thread_ts: str | None = None,
+    response_url: str | None = None,
+) -> None:
+    slack = services.slack
+    private = {
+        "response_type": "ephemeral",
+        "replace_original": False,
+        **({"thread_ts": thread_ts} if thread_ts else {}),
+    }
+    if response_url and await slack.respond(response_url, **private, **content, **INERT):
+        return
+    try:
+        if channel:
+            await slack.call("chat.postEphemeral", channel=channel, user=user, thread_ts=thread_ts, **content)
+            return
+    except SlackRefused:
+        pass
+    try:
+        await slack.call("chat.postMessage", channel=await services.people.dm(user), **content, **INERT)
+    except SlackRefused as refusal:
+        if refusal.code not in ("user_disabled", "user_not_found", "user_not_visible", "channel_not_found"):
+            raise

@@ -1,0 +1,149 @@
+"""Makes a Slack message agree with its row. It draws the latest state, so a burst of changes is one update."""
+
+import hashlib
+import json
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from bot.approvals.cards import draw_card, load_card
+from bot.services import Services
+from bot.slack.blocks import says
+from bot.slack.card import Card
+from bot.slack.client import RateLimited, SlackRefused
+from store import approvals, posts
+from store.posts import Post
+from store.queue import Later
+
+INERT = {"parse": "none", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+
+_TOO_BIG = ("invalid_blocks", "msg_blocks_too_long", "msg_too_long")
+_CANNOT_UPDATE = ("message_not_found", "cant_update_message", "edit_window_closed", "block_mismatch")
+_NO_WAY_IN = ("channel_not_found", "not_in_channel", "is_archived", "user_disabled", "messages_tab_disabled")
+_RESPONSE_URL_LASTS = timedelta(minutes=28)
+
+
+async def publish(services: Services, key: str) -> None:
+    async with services.locks.hold(f"post:{key}"):
+        if not (post := await posts.get(services.db, services.team_id, key)):
+            return
+        try:
+            if post.approval_id:
+                await _publish_card(services, post, post.approval_id)
+            elif post.content:
+                await _show(services, post, post.content)
+        except SlackRefused as refusal:
+            if refusal.code not in _NO_WAY_IN:
+                raise
+            # If the channel was thought open, look again soon: whatever holds its cards will tell the owner.
+            raise Later(5 if services.people.forget(post.channel or "") and not post.ts else 300) from None
+
+
+async def _publish_card(services: Services, post: Post, approval_id: int) -> None:
+    card = await load_card(services.db, services.team_id, approval_id)
+    assert card
+    for changed in services.parts.on_card_changed:
+        await changed(services, card)
+    post = await _follow_the_desk(services, card, post)
+    if not post.attempted_at:
+        # Nobody needs to hear of a card that ended before they saw it.
+        if card.approval.outcome == "closed":
+            return
+        for holds in services.parts.card_holds:
+            if await holds(services, card, post):
+                return
+    message, whole = await draw_card(services, card)
+    try:
+        await _show(services, post, message.payload())
+    except SlackRefused as refusal:
+        if refusal.code not in _TOO_BIG:
+            if refusal.code not in _NO_WAY_IN and post.channel == card.desk.channel and card.desk.owner:
+                await _report(services, card, refusal)
+            raise
+        message, whole = await draw_card(services, card, short=True)
+        await _show(services, post, message.payload())
+    if whole and not card.approval.shown_at:
+        await approvals.mark_shown(services.db, approval_id, card.approval.version, datetime.now(UTC))
+
+
+async def _follow_the_desk(services: Services, card: Card, post: Post) -> Post:
+    """A waiting card moves when its desk gets another channel or, in a DM, another owner."""
+    desk = card.desk
+    in_place = post.channel == desk.channel if desk.channel else post.recipient == desk.owner
+    if in_place or card.thread.channel or card.approval.state == "settled":
+        return post
+    moved = says(f"This card moved to {f'<#{desk.channel}>' if desk.channel else f'<@{desk.owner}>'}.")
+    async with services.db.transaction() as sql:
+        return await posts.move_card(sql, post, desk.owner, desk.channel, moved.payload())
+
+
+async def _report(services: Services, card: Card, refusal: SlackRefused) -> None:
+    desk = card.desk
+    words = (
+        f"Slack will not let me post in <#{desk.channel}> (`{refusal.code}`), so its cards are waiting. "
+        "Allow apps to post there, or choose another channel in `/inbox settings`."
+    )
+    async with services.db.transaction() as sql:
+        key = f"refused:{desk.id}:{desk.channel}:{datetime.now(UTC):%F}"
+        await posts.note(sql, desk.team_id, key, says(words).payload(), recipient=desk.owner)
+
+
+async def _show(services: Services, post: Post, content: dict[str, Any]) -> None:
+    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+    if post.ts and post.digest == digest:
+        return
+    # The marker finds the message again if Slack's answer is lost. Slack wants a new block id with each change.
+    marker = f"cs-{hashlib.sha256(f'{post.key} {post.created_at}'.encode()).hexdigest()[:16]}"
+    first, *rest = content["blocks"]
+    content = {**content, "blocks": [{**first, "block_id": f"{marker}-{digest}"}, *rest]}
+    channel = post.channel or await services.people.dm(post.recipient or "")
+    ts = post.ts or (await _find(services, post, channel, marker) if post.attempted_at else None)
+    if ts:
+        # Until Slack answers, the message may show either state.
+        await posts.published(services.db, post, ts, None)
+    if not ts or not await _update(services, post, channel, ts, content):
+        ts = await _post(services, post, channel, content)
+    await posts.published(services.db, post, ts, digest)
+
+
+async def _post(services: Services, post: Post, channel: str, content: dict[str, Any]) -> str:
+    if post.ts:
+        await posts.published(services.db, post, None, None)
+    await posts.attempt(services.db, post, channel)
+    try:
+        answer = await services.slack.call(
+            "chat.postMessage", channel=channel, thread_ts=post.thread_ts, **content, **INERT
+        )
+    except (RateLimited, SlackRefused):
+        await posts.published(services.db, post, None, None)
+        raise
+    return str(answer["ts"])
+
+
+async def _update(services: Services, post: Post, channel: str, ts: str, content: dict[str, Any]) -> bool:
+    # chat.update allows about 50 calls a minute for the whole workspace; a click's own URL costs none of them.
+    fresh = post.response_url_at and datetime.now(UTC) - post.response_url_at < _RESPONSE_URL_LASTS
+    url = post.response_url if fresh else None
+    if url and await services.slack.respond(url, replace_original=True, **content, **INERT):
+        return True
+    try:
+        await services.slack.call("chat.update", channel=channel, ts=ts, parse="none", **content)
+    except SlackRefused as refusal:
+        if refusal.code not in _CANNOT_UPDATE:
+            raise
+        return False
+    return True
+
+
+async def _find(services: Services, post: Post, channel: str, marker: str) -> str | None:
+    assert post.attempted_at
+    method, place = (
+        ("conversations.replies", {"ts": post.thread_ts}) if post.thread_ts else ("conversations.history", {})
+    )
+    oldest, cursor = f"{post.attempted_at.timestamp() - 120:.6f}", None
+    while True:
+        page = await services.slack.call(method, channel=channel, oldest=oldest, limit=200, cursor=cursor, **place)
+        for message in page["messages"]:
+            if any(block.get("block_id", "").startswith(marker) for block in message.get("blocks", [])):
+                return str(message["ts"])
+        if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+            return None

@@ -1,0 +1,1 @@
+"""Meetings: their card, their form, and booking them."""

@@ -1,0 +1,168 @@
+"""Checks a set-up, part by part. Each finding that is not fine says how to fix it."""
+
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import AsyncExitStack
+from typing import get_args
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage
+from pydantic import BaseModel
+from slack_sdk.errors import SlackApiError
+
+from agent.connectors.calendars import check_calendar
+from agent.connectors.errors import ConnectorError, ReconnectNeeded
+from agent.core.gates import WRITE_EMAIL
+from agent.mail.draft import Draft
+from agent.model.client import UNUSABLE, ModelFailed, Role, ask_for, explain
+from bot.app import identify, open_database, open_services
+from bot.services import Services
+from bot.setup.config import Config, load_config
+from bot.setup.manifest import manifest
+from bot.setup.models import build_models
+from bot.setup.settings import Settings, SetupError, reveal
+from bot.slack.channels import channel_facts, is_wider
+from bot.slack.client import SLACK_ERRORS, Slack
+from bot.teams.desk_settings import check_desk
+from store import desks, mailboxes
+from store.errors import StoreError
+from store.mailboxes import Mailbox
+
+Finding = tuple[str, str | None]
+"""What was checked, and what is wrong with it, if anything."""
+
+_FIXABLE = (SetupError, StoreError, ConnectorError, ModelFailed, *SLACK_ERRORS)
+_OTHER_MODEL = "Choose a model that does, or turn that on in its server (llama-server --jinja; vLLM's tool parser)."
+
+
+class Sum(BaseModel):
+    """The answer to a sum."""
+
+    total: int
+
+
+async def examine(settings: Settings) -> AsyncIterator[Finding]:
+    try:
+        config = load_config()
+    except SetupError as error:
+        yield "countersign.yml", str(error)
+        return
+    basics = [
+        await _check("Slack bot token", _bot_token(settings)),
+        await _check("Database", _database(settings)),
+    ]
+    for finding in basics:
+        yield finding
+    if not basics[0][1]:
+        yield await _check("Slack scopes", _scopes(settings))
+    yield await _check("Slack connection", _connection(settings))
+    async for finding in _models(settings, config):
+        yield finding
+    if any(problem for _, problem in basics):
+        yield "Mailboxes", "Not checked. Put Slack and the database right first."
+        return
+    async with AsyncExitStack() as stack:
+        try:
+            services = await stack.enter_async_context(open_services(settings, config))
+        except _FIXABLE as error:
+            yield "Start-up", str(error)
+            return
+        for mailbox in (connected := await mailboxes.connected(services.db, services.team_id)):
+            yield await _check(f"Mailbox {mailbox.address}", _mailbox(services, mailbox))
+        if not connected and not config.agents:
+            yield "Mailboxes", "None is connected. Use `/inbox connect` in Slack, or `countersign mailbox add`."
+
+
+async def _check(name: str, work: Awaitable[None]) -> Finding:
+    try:
+        await work
+    except _FIXABLE as error:
+        return name, str(error)
+    return name, None
+
+
+async def _bot_token(settings: Settings) -> None:
+    await _scopes(settings, wanted=[])
+
+
+async def _scopes(settings: Settings, wanted: list[str] | None = None) -> None:
+    settings.require("slack_bot_token", database=False)
+    async with Slack.session() as session:
+        await identify(slack := Slack(reveal(settings.slack_bot_token), settings.slack_api_url, session))
+    wanted = manifest()["oauth_config"]["scopes"]["bot"] if wanted is None else wanted
+    if missing := [scope for scope in wanted if scope not in slack.scopes.replace(" ", "").split(",")]:
+        raise SetupError(f"The app lacks {', '.join(missing)}. Add them under OAuth & Permissions, and reinstall it.")
+
+
+async def _connection(settings: Settings) -> None:
+    if settings.slack_signing_secret and not settings.slack_app_token:
+        return
+    settings.require("slack_app_token", database=False)
+    async with Slack.session() as session:
+        web = Slack("", settings.slack_api_url, session).web
+        try:
+            await web.apps_connections_open(app_token=reveal(settings.slack_app_token))
+        except SlackApiError as error:
+            advice = "Make an App-Level Token with connections:write, under Basic Information."
+            raise SetupError(f"Slack refused SLACK_APP_TOKEN ({error.response['error']}). {advice}") from None
+        except OSError:
+            raise SetupError(f"Cannot reach Slack at {web.base_url}. Check the network, or SLACK_API_URL.") from None
+
+
+async def _database(settings: Settings) -> None:
+    settings.require()
+    async with open_database(settings):
+        pass
+
+
+async def _models(settings: Settings, config: Config) -> AsyncIterator[Finding]:
+    try:
+        settings.require(model=not config.has_model, database=False)
+    except SetupError as error:
+        yield "Model", str(error)
+        return
+    models = build_models(settings, config)
+    for name, model in {str(getattr(each, "model_name", "")): each for each in map(models, get_args(Role))}.items():
+        # A fallback would hide the very fault that is looked for.
+        alone = model.model_copy(update={"fallback": None})
+        yield await _check(f"Model {name}: structured output", _structured_output(alone))
+        yield await _check(f"Model {name}: tool calls", _tool_calls(alone))
+
+
+async def _structured_output(model: BaseChatModel) -> None:
+    try:
+        await ask_for(Sum, model, [HumanMessage("What is 2 + 3?")])
+    except ModelFailed as failure:
+        raise ModelFailed(_advice(str(failure), "follow a JSON schema")) from None
+
+
+async def _tool_calls(model: BaseChatModel) -> None:
+    asked = "Write to ben@example.com to thank him, with the subject Thanks."
+    try:
+        answer = await model.bind_tools([WRITE_EMAIL.as_tool()], tool_choice="required").ainvoke(asked)
+        Draft.model_validate(answer.tool_calls[0]["args"])
+    except Exception as error:
+        raise ModelFailed(_advice(explain(error), "make a valid tool call")) from None
+
+
+def _advice(problem: str, skill: str) -> str:
+    if problem == UNUSABLE or "error 400" in problem:
+        return f"It did not {skill}. {_OTHER_MODEL}"
+    return problem if "should check" in problem else f"{problem} Check OPENAI_BASE_URL, and the provider's account."
+
+
+async def _mailbox(services: Services, mailbox: Mailbox) -> None:
+    try:
+        await (await services.accounts.of(mailbox)).connect(None)
+        await check_calendar(mailbox.address, mailbox.config, services.vault.open(mailbox.secret or b""))
+    except ConnectorError as error:
+        how = "--password-stdin" if mailbox.provider == "imap" else "--sign-in"
+        fix = f"Renew it with `countersign mailbox update {mailbox.address} {how}`."
+        other = "Check the server, or change it with `countersign mailbox update`."
+        raise SetupError(f"{error} {fix if isinstance(error, ReconnectNeeded) else other}") from None
+    await check_desk(services, desk := await desks.get(services.db, services.team_id, mailbox.desk_id))
+    if desk.channel:
+        if not (facts := await channel_facts(services.people, desk.channel)) or not facts.has_the_bot:
+            raise SetupError(f"The bot is not in {desk.channel}. Type /invite @Countersign there.")
+        if is_wider(facts.audience, desk.audience):
+            confirm = f"countersign mailbox update {mailbox.address} --confirm-channel"
+            raise SetupError(f"{desk.channel} is {facts.audience}, so its cards wait. Confirm it with `{confirm}`.")

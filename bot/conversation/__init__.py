@@ -1,0 +1,1 @@
+"""What people ask of their inbox in a DM or a mention."""

@@ -1,0 +1,113 @@
+"""What the assistant says in a conversation."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from agent.conversation.answer import CITATION, Answer, cited
+from agent.conversation.lookup import Named
+from bot.slack.blocks import Block, Message, actions, button, clip, one_line, rich, says, small, span, width
+from bot.slack.markdown import rich_markdown
+
+CHOOSE_CARD = "conversation.choose_card"
+NEW_REQUEST = "new"
+
+WORKING = says("⏳ Working on it…")
+LOOKING = says("I am looking through the mail. The answer follows here.")
+FOR_THE_CARD = says("I passed that on to the card.")
+STOPPED = says("I stopped before I had an answer. Ask again if you still want one.")
+NO_WORDS = says("I cannot read files. Type what you need, such as “what needs me today?”")
+NOT_FROM_HERE = says("Nothing was sent. Press *Approve* on the card, or type only `send it` in its own thread.")
+ONLY_IN_THE_DM = says("I talk about your own mail only in our direct messages. Ask me there.")
+NOT_YOURS = says("Only the person who wrote that message can say what it was for.")
+NO_MAILBOX = says(
+    "I have no mailbox of yours yet. Connect one, and then ask me things like “what needs me today?”",
+    actions(button("Connect a mailbox", "connect.start", "start", "primary")),
+)
+
+_LONGEST = 6000
+_MOST_SOURCES = 20
+_MOST_UNCITED = 10
+_MOST_CHOICES = 20
+
+
+def answer(said: Answer, now: datetime) -> Message:
+    """The mails are listed by code, from their own headers, so a model cannot name one that is not there."""
+    sources = said.sources[: min(max(len(cited(said.text)), _MOST_UNCITED), _MOST_SOURCES)]
+    numbers = {str(each.id): number for number, each in enumerate(sources, 1)}
+
+    def numbered(citation: re.Match[str]) -> str:
+        known = [str(numbers[id]) for id in re.findall(r"\d+", citation[1]) if id in numbers]
+        return f" [{', '.join(known)}]" if known else ""
+
+    text = CITATION.sub(numbered, said.text)
+    blocks = rich_markdown(clip(text, _LONGEST))
+    remarks = [one_line(each, 300) for each in said.remarks[:6]]
+    if width(text) > _LONGEST:
+        remarks.append("The rest was too long for Slack. Ask for a part of it.")
+    blocks += map(small if blocks else rich, remarks)
+    lines = [f"[{number}] {_source(each, now)}" for number, each in enumerate(sources, 1)]
+    if more := len(said.sources) - len(sources):
+        lines.append(f"and {more} more")
+    blocks += [small("\n".join(lines[at : at + 11])) for at in range(0, len(lines), 11)]
+    # A notification's text is not rich text, and Slack may look for links in it.
+    preview = one_line(re.sub(r"\S*(://|www\.)\S*|[*`]", "", text or " ".join(remarks)), 150)
+    return Message(preview or "Here is what I found", blocks or [rich("I have nothing to add.")])
+
+
+def search_results(words: str, found: Sequence[Named], remarks: Sequence[str], now: datetime) -> Message:
+    heading = f"Mail matching “{one_line(words, 100)}”"
+    blocks = [rich(span(heading, "bold"))]
+    for number, each in enumerate(found, 1):
+        marks = " · ".join(filter(None, (_who(each), _day(each, now), each.place, "unread" if each.unread else "")))
+        excerpt = one_line(each.mail.text, 140)
+        blocks.append(
+            rich(span(f"{number}. {_subject(each)}", "bold"), f"\n{marks}", f"\n{excerpt}" if excerpt else "")
+        )
+    return Message("Search results", [*blocks, *map(small, remarks)])
+
+
+def card_follows(kind: str) -> Message:
+    if kind == "trouble":
+        return says("I could not finish that. The card below says why.")
+    return says("The card is below. Nothing happens until it is approved.")
+
+
+def ask_in(channels: Sequence[str]) -> Message:
+    places = " or ".join(f"<#{channel}>" for channel in dict.fromkeys(channels))
+    return says(f"To ask about a shared mailbox, mention me in {places}. To connect your own, use `/inbox connect`.")
+
+
+def which_card(request_id: int, titles: Mapping[int, str], *, or_new: bool) -> Message:
+    """`titles` is by approval id."""
+    listed = list(titles.items())[-_MOST_CHOICES:]
+    buttons: list[Block] = [
+        button(f"{number}. {title}", f"{CHOOSE_CARD}#{number}", f"{request_id} {id}")
+        for number, (id, title) in enumerate(listed, 1)
+    ]
+    if or_new:
+        buttons.append(button("None: it is a new request", CHOOSE_CARD, f"{request_id} {NEW_REQUEST}"))
+    return says("Which card is that for?", actions(*buttons))
+
+
+def _source(named: Named, now: datetime) -> str:
+    return " · ".join(filter(None, (_who(named), _subject(named), _day(named, now))))
+
+
+def _who(named: Named) -> str:
+    mail = named.mail
+    if mail.to and mail.sender.address.lower() == named.mailbox.address.lower():
+        return f"To {one_line(mail.to[0].name or mail.to[0].address, 50)}"
+    return one_line(mail.sender.name or mail.sender.address, 50) or "Unknown sender"
+
+
+def _subject(named: Named) -> str:
+    return one_line(named.mail.subject, 100) or "(no subject)"
+
+
+def _day(named: Named, now: datetime) -> str:
+    if not (date := named.mail.date):
+        return ""
+    # A date at the very edge of the calendar cannot be moved to another zone.
+    date = date.astimezone(now.tzinfo) if date.tzinfo and 1 < date.year < 9999 else date
+    return f"{date.day} {date:%b}" + (f" {date.year}" if date.year != now.year else "")

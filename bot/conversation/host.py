@@ -1,0 +1,82 @@
+"""Shows what a request's thread has to say, and keeps that thread in step with its cards."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from agent.conversation.answer import Answer
+from agent.conversation.lookup import Lookup
+from agent.conversation.supervisor import moved_to
+from agent.core.gates import WRITE_EMAIL
+from agent.mail.message import Mail
+from agent.model.client import Models
+from agent.runner import Position
+from bot.conversation import answers
+from bot.conversation.dispatch import show, start_thread
+from bot.mail.intake import store_mail, take_in
+from bot.services import Services
+from store import approvals, found_mails, posts, requests
+from store.approvals import Approval
+from store.database import Sql
+from store.effects import Effect
+from store.mailboxes import Mailbox
+from store.mails import StoredMail
+from store.requests import Request
+from store.threads import Thread
+
+
+@dataclass(frozen=True)
+class SlackHost:
+    services: Services
+
+    @property
+    def models(self) -> Models:
+        return self.services.models
+
+    async def now(self, person: str) -> datetime:
+        return await self.services.people.now(person)
+
+    async def say(self, request: Request, step: int, answer: Answer) -> None:
+        assert request.thread_id
+        message = answers.answer(answer, await self.now(request.person))
+        async with self.services.db.transaction() as sql:
+            await requests.record_answer(sql, request.id, answer.text or " ".join(answer.remarks), answer.source_ids)
+            cards = await approvals.of_thread(sql, request.thread_id)
+            if step and cards and cards[-1].decision == "respond":
+                await posts.note_under_card(
+                    sql, request.team_id, cards[-1].id, request.note_key(step), message.payload()
+                )
+            else:
+                await show(sql, request, message, step)
+
+    async def keep(self, mailbox: Mailbox, ref: str, mail: Mail) -> StoredMail:
+        if stored := await found_mails.taken_in(self.services.db, mailbox.id, mail.fingerprint):
+            return stored
+        # Intake skips a mail that is stored already, so it must have its turn first.
+        await take_in(self.services, mailbox.id)
+        return (await store_mail(self.services.db, mailbox, ref, mail))[0]
+
+
+async def card_proposed(services: Services, sql: Sql, approval: Approval) -> None:
+    if not (request := await requests.of_thread(sql, approval.team_id, approval.thread_id)):
+        return
+    is_reply = approval.action["name"] == WRITE_EMAIL.name
+    await requests.watch_mail(sql, approval.thread_id, approval.action["details"].get("mail_id") if is_reply else None)
+    if not request.answer:
+        await show(sql, request, answers.card_follows(approval.action["kind"]))
+
+
+async def card_done(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
+    """News about a mail that is now answered must not stop the rest of the request."""
+    if await requests.of_thread(sql, approval.team_id, approval.thread_id):
+        await requests.watch_mail(sql, approval.thread_id, None)
+
+
+async def ended(services: Services, sql: Sql, thread: Thread, position: Position) -> None:
+    if not (request := await requests.of_thread(sql, thread.team_id, thread.id)):
+        return
+    lookup = await Lookup.of(sql, services.accounts, request)
+    if elsewhere := await lookup.known(moved_to(position.values.get("messages", []))):
+        await requests.record_answer(sql, request.id, "", [each.id for each in elsewhere])
+        await start_thread(sql, request, elsewhere[0].mailbox)
+    elif not request.answer and not await approvals.of_thread(sql, thread.id):
+        await show(sql, request, answers.STOPPED)

@@ -1,0 +1,138 @@
+"""What a person asks of their inbox: a message that nothing else took, or `/inbox summary` and `/inbox search`."""
+
+from agent.conversation.addressee import may_ask_for_more
+from bot.approvals.permissions import is_approver
+from bot.approvals.private_reply import tell
+from bot.approvals.thread_replies import answer, reply_to_card
+from bot.approvals.typed_words import meaning
+from bot.conversation import answers
+from bot.conversation import dispatch as jobs
+from bot.services import Services
+from bot.slack.blocks import Message, says
+from bot.slack.channels import channel_facts, is_wider
+from bot.slack.payloads import Click, Command, Said, plain
+from store import approvals, desks, found_mails, mailboxes, posts, queue, requests, threads
+from store.database import Sql
+from store.mailboxes import Mailbox
+
+
+async def hear_under_card(services: Services, sql: Sql, said: Said) -> bool:
+    """Takes what the mailbox's card at the head of a thread must not simply be given: words that may ask for something
+    else, and any words once the thread has other cards, or one on its way."""
+    team, root = services.team_id, said.thread_ts
+    head = await posts.card_at(sql, team, said.channel, root) if root else None
+    approval = await approvals.get(sql, team, head) if head else None
+    if not root or not approval or not (await threads.get(sql, team, approval.thread_id)).mailbox_id:
+        return False
+    alone = await posts.cards_in_thread(sql, team, said.channel, root) == [head]
+    if alone and not may_ask_for_more(said.text) and not await requests.any_at_work(sql, team, said.channel, root):
+        return False
+    return await hear_request(services, sql, said)
+
+
+async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
+    team, meant = services.team_id, meaning(said.text)
+    cards = await posts.cards_in_thread(sql, team, said.channel, said.thread_ts) if said.thread_ts else []
+    waiting = await jobs.unsettled(services, sql, cards)
+    boxes = await (_own(services, sql, said.user) if said.in_dm else _shared(services, sql, said.user, said.channel))
+    only_for_cards = not boxes or meant == "send" or (meant == "yes" and bool(waiting))
+    if cards and only_for_cards and await _one_card_is_meant(services, sql, said, cards, waiting):
+        await reply_to_card(services, sql, said, (waiting or cards)[-1])
+    elif not boxes and not waiting:
+        if said.in_dm:
+            await answer(services, sql, said, await _without_a_mailbox(services, sql, said.user))
+        else:
+            await tell(sql, said, answers.ONLY_IN_THE_DM)
+    elif not said.text:
+        await answer(services, sql, said, answers.NO_WORDS)
+    elif meant == "send" and not cards and await found_mails.waiting_cards(sql, [each.id for each in boxes]):
+        await answer(services, sql, said, answers.NOT_FROM_HERE)
+    else:
+        request = await requests.add(
+            *(sql, team, said.user, said.text),
+            mailbox_ids=[each.id for each in boxes],
+            shared=not said.in_dm,
+            channel=said.channel,
+            ts=said.ts,
+            thread_ts=said.thread_ts,
+        )
+        if waiting and only_for_cards:
+            await jobs.ask_which(services, sql, request, waiting, or_new=bool(boxes) and meant != "send")
+        else:
+            await jobs.show(sql, request, answers.WORKING)
+            await queue.enqueue(sql, "take_request", request_id=request.id)
+    return True
+
+
+async def _one_card_is_meant(services: Services, sql: Sql, said: Said, cards: list[int], waiting: list[int]) -> bool:
+    """A "send it" meant for a card that has just gone, or is yet to come, must not send an older one."""
+    assert said.thread_ts
+    if not waiting:
+        return True
+    return waiting == cards[-1:] and not await requests.any_at_work(sql, services.team_id, said.channel, said.thread_ts)
+
+
+async def choose_card(services: Services, click: Click) -> None:
+    request_id, choice = click.value.split()
+    async with services.db.transaction() as sql:
+        request = await requests.get(sql, services.team_id, int(request_id))
+        if not request or request.person != click.user:
+            await tell(sql, click, answers.NOT_YOURS)
+        elif not await requests.change_state(sql, request.id, "asking", "taken"):
+            await tell(sql, click, says("You have already chosen."))
+        elif choice == answers.NEW_REQUEST:
+            await jobs.show(sql, request, answers.WORKING)
+            await jobs.begin(services, sql, request)
+        else:
+            await jobs.pass_to_card(services, sql, request, int(choice))
+
+
+async def summary(services: Services, command: Command, words: str) -> Message:
+    return await _look_up(services, command, "summary", plain(words) or "today")
+
+
+async def search(services: Services, command: Command, words: str) -> Message:
+    if not plain(words):
+        return says("Say what to look for, such as `/inbox search invoice from:ben`.")
+    return await _look_up(services, command, "search", plain(words))
+
+
+async def _look_up(services: Services, command: Command, job: str, words: str) -> Message:
+    """The answer is private, so a person's own mail may be asked about anywhere but in a shared mailbox's channel."""
+    async with services.db.transaction() as sql:
+        shared = await _shared(services, sql, command.user, command.channel)
+        if not (boxes := shared or await _own(services, sql, command.user)):
+            return await _without_a_mailbox(services, sql, command.user)
+        request = await requests.add(
+            *(sql, services.team_id, command.user, f"/inbox {job} {words}"),
+            mailbox_ids=[each.id for each in boxes],
+            shared=bool(shared),
+            channel=command.channel,
+        )
+        await queue.enqueue(sql, "look_up", request_id=request.id, response_url=command.response_url)
+    return answers.LOOKING
+
+
+async def _own(services: Services, sql: Sql, user: str) -> list[Mailbox]:
+    return [each for each in await mailboxes.connected(sql, services.team_id, owner=user) if not each.channel]
+
+
+async def _shared(services: Services, sql: Sql, user: str, channel: str) -> list[Mailbox]:
+    """Those whose channel this is, if its audience is one that was confirmed, and this person decides for them."""
+    found = []
+    for mailbox in await mailboxes.connected(sql, services.team_id):
+        if mailbox.channel == channel:
+            desk = await desks.get(sql, services.team_id, mailbox.desk_id)
+            facts = await channel_facts(services.people, channel, max_age=60)
+            if facts and not is_wider(facts.audience, desk.audience) and await is_approver(services, user, desk):
+                found.append(mailbox)
+    return found
+
+
+async def _without_a_mailbox(services: Services, sql: Sql, user: str) -> Message:
+    channels = []
+    for mailbox in await mailboxes.connected(sql, services.team_id):
+        if mailbox.channel:
+            desk = await desks.get(sql, services.team_id, mailbox.desk_id)
+            channels += [mailbox.channel] if await is_approver(services, user, desk, max_age=600) else []
+    return answers.ask_in(channels) if channels else answers.NO_MAILBOX

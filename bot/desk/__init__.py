@@ -1,1 +1,0 @@
-"""The rules of deciding, with no Slack or mail in them."""

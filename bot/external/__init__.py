@@ -1,0 +1,1 @@
+"""Other teams' LangGraph agents, behind the same approvals."""

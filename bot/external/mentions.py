@@ -1,0 +1,89 @@
+"""A mention in an agent's channel starts a run, and one in its Slack thread continues it."""
+
+from agent.core.interrupts import Action, Edit, Respond
+from bot.approvals.decide import Refusal
+from bot.approvals.permissions import authority, decide
+from bot.approvals.policy import Unverified
+from bot.approvals.private_reply import tell
+from bot.approvals.refusals import explain
+from bot.approvals.tool_cards import answered, takes_words
+from bot.approvals.typed_words import meaning
+from bot.services import Services
+from bot.setup.config import AgentConfig
+from bot.slack.blocks import listed, mention, says
+from bot.slack.card import Ref
+from bot.slack.payloads import Said
+from store import agent_runs, approvals, posts, threads
+from store.approvals import Approval
+from store.database import Sql
+from store.threads import Thread
+
+
+async def hear_mention(services: Services, sql: Sql, said: Said) -> bool:
+    name = next((name for name, agent in services.config.agents.items() if agent.channel == said.channel), None)
+    if not name:
+        return False
+    desk = await agent_runs.lock_desk(sql, services.team_id, name)
+    root = said.thread_ts or said.ts
+    thread = await agent_runs.in_slack_thread(sql, services.team_id, said.channel, root)
+    if not thread and await posts.cards_in_thread(sql, services.team_id, said.channel, root):
+        return False  # a shared mailbox has its cards in this channel too
+    if refusal := await _why_not(services, services.config.agents[name], said, thread):
+        await tell(sql, said, says(refusal))
+    elif thread and thread.desk_id == desk.id and not (await threads.lock(sql, thread.id)).closed:
+        await _continue(services, sql, said, thread)
+    else:
+        thread = await agent_runs.create(sql, desk, name, channel=said.channel, thread_ts=root)
+        await threads.feed(sql, thread.id, said.text, said.user)
+    return True
+
+
+async def _why_not(services: Services, agent: AgentConfig, said: Said, thread: Thread | None) -> str | None:
+    # A run that began outside Slack is somebody's own conversation, and whoever continues it can ask what was said.
+    is_open_to_all = not agent.askers and not (thread and not thread.channel)
+    who = authority(services)
+    try:
+        permitted = await who.admits(_named(agent), said.user) or (
+            is_open_to_all and await who.directory.in_good_standing(said.user)
+        )
+    except Unverified:
+        return "Slack would not tell me who you are just now. Try again in a moment."
+    if not permitted:
+        people = listed(map(mention, agent.askers or agent.approvers), "or")
+        return f"This agent takes no requests from you here. Ask {people}."
+    return None if said.text else "Say what you need after the mention. I cannot pass on files."
+
+
+def _named(agent: AgentConfig) -> list[str]:
+    return [*agent.approvers, *agent.askers, *(id for rule in agent.rules for id in rule.approvers)]
+
+
+async def _continue(services: Services, sql: Sql, said: Said, thread: Thread) -> None:
+    waiting = [approval for approval in await approvals.lock_thread(sql, thread.id) if approval.state == "open"]
+    failed = (await agent_runs.get(sql, thread.id)).state == "failed"
+    if failed:
+        await tell(sql, said, says("This run has stopped. Press *Retry* or *Stop* above, then say that again."))
+    elif len(waiting) > 1 and meaning(said.text) != "feedback":
+        await tell(sql, said, says("Several cards are waiting. Use the buttons on each."))
+    elif len(waiting) != 1 or not await _answers_the_card(services, sql, said, waiting[0]):
+        await threads.feed(sql, thread.id, said.text, said.user)
+        if waiting:
+            await tell(sql, said, says("I will pass that on once the open cards here are decided."))
+
+
+async def _answers_the_card(services: Services, sql: Sql, said: Said, approval: Approval) -> bool:
+    action, ref = Action.model_validate(approval.action), Ref(approval.id, approval.version)
+    if action.kind == "ask":
+        if "answer" in action.details or not takes_words(action, said.text):
+            await tell(sql, said, says("Use the buttons on the card to answer this one."))
+        elif isinstance(
+            outcome := await decide(services, sql, said.user, ref, Edit(answered(action, said.text))), Refusal
+        ):
+            await tell(sql, said, says(explain(outcome, said.user)))
+    elif meaning(said.text) != "feedback":
+        await tell(sql, said, says("To go ahead, use the card's button."))
+    elif "respond" not in action.allowed:
+        return False
+    else:
+        return not isinstance(await decide(services, sql, said.user, ref, Respond(said.text)), Refusal)
+    return True

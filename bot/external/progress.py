@@ -1,0 +1,69 @@
+"""The one message for each request that shows which tools an agent has called, and what came back."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+from agent.external.transcript import steps
+from bot.approvals.thread_notes import has_said, say_in_thread
+from bot.external.notes import Stage, progress
+from store.database import OUTAGES, Database
+from store.threads import Thread
+
+# Slack allows a workspace about 50 updates a minute, and cards need most of them.
+_BETWEEN_UPDATES = 3
+
+
+class Pace:
+    """Shared by all the runs of a process, which take turns to update their messages."""
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+        self._last = 0.0
+
+    async def wait(self) -> None:
+        async with self._turn:
+            await asyncio.sleep(self._last + _BETWEEN_UPDATES - time.monotonic())
+            self._last = time.monotonic()
+
+
+class Progress:
+    def __init__(self, db: Database, thread: Thread, pace: Pace, *, shown: bool) -> None:
+        self._db = db
+        self._thread = thread
+        self._pace = pace
+        self._shown = shown
+
+    async def show(self, fed: int, values: dict[str, Any], stage: Stage) -> None:
+        if self._shown:
+            async with self._db.transaction() as sql:
+                await say_in_thread(sql, self._thread, f"progress:{fed}", progress(steps(values), stage))
+
+    async def rest(self, fed: int, values: dict[str, Any], stage: Stage) -> None:
+        """The run has come to a halt. One that was made by someone else has no message, and gets none."""
+        if await has_said(self._db, self._thread, f"progress:{fed}"):
+            await self.show(fed, values, stage)
+
+    async def follow(self, fed: int, states: AsyncIterator[dict[str, Any]]) -> None:
+        """Read `states` to their end, showing the latest whenever it is this run's turn."""
+        latest: dict[str, Any] = {}
+
+        async def keep_showing() -> None:
+            shown = None
+            while True:
+                await asyncio.sleep(1)
+                if steps(latest) and steps(latest) != shown:
+                    await self._pace.wait()
+                    shown = steps(latest)
+                    with suppress(*OUTAGES, OSError):
+                        await self.rest(fed, latest, "working")
+
+        showing = asyncio.create_task(keep_showing())
+        try:
+            async for state in states:
+                latest = state
+        finally:
+            showing.cancel()
+            await asyncio.wait([showing])

@@ -1,1 +1,0 @@
-"""One module for each area of the product. Its `install` enters that area's handlers in `Parts`."""

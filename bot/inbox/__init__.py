@@ -1,0 +1,1 @@
+"""What waits for a person: Home, `/inbox`, digests, quiet hours, snoozing and reminders."""

@@ -1,0 +1,93 @@
+"""Draws Home for those who have opened it, and again after each change to what it shows."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from agent.core.gates import WRITE_EMAIL
+from agent.follow_ups.clock import paused_until
+from agent.follow_ups.timers import describe
+from agent.memory.signals import learned_lately
+from bot.inbox.home_view import PAGE, SHORT_LIST, WEEKS, Home, home_view
+from bot.inbox.waiting import entries, lists_of, reach_of, sent_lately
+from bot.services import Services
+from bot.slack.card import Card
+from bot.slack.client import SlackRefused
+from store import approvals, follow_ups, homes, mailboxes, preferences, tallies
+from store.approvals import Approval
+from store.database import OUTAGES, Sql
+from store.effects import Effect
+
+_NO_HOME = ("not_enabled", "user_not_found", "user_disabled")
+_HEALTH_EVERY = 3
+
+
+async def publish_home(services: Services, person: str) -> None:
+    async with services.locks.hold(f"home:{person}"):
+        try:
+            await services.slack.call(
+                "views.publish", user_id=person, view=home_view(await load_home(services, person))
+            )
+        except SlackRefused as refusal:
+            if refusal.code not in _NO_HOME:
+                raise
+
+
+async def load_home(services: Services, person: str) -> Home:
+    db, team_id = services.db, services.team_id
+    reach = await reach_of(services, person)
+    ids = [desk.id for desk in reach.usual]
+    own = {desk.id for desk in reach.usual if desk.owner == person and not desk.channel}
+    page = await homes.drawing(db, team_id, person, reach.ids)
+    lists = await lists_of(services, person, reach)
+    waiting, snoozed = lists.waiting, lists.snoozed
+    page = max(min(page, (len(waiting) - 1) // PAGE), 0)
+    timers = await follow_ups.waiting(db, team_id, person)
+    wishes = await preferences.get(db, team_id, person)
+    return Home(
+        person=person,
+        has_desks=bool(reach.ids),
+        waiting=await entries(services, person, waiting[page * PAGE :][:PAGE]),
+        waiting_count=len(waiting),
+        page=page,
+        notice_ids=[each.approval_id for each in waiting if each.notice and each.desk_id in own],
+        snoozed=await entries(services, person, snoozed[:SHORT_LIST]),
+        snoozed_count=len(snoozed),
+        follow_ups=[(each, await describe(db, each)) for each in timers[:SHORT_LIST]],
+        follow_ups_count=len(timers),
+        sent=await sent_lately(services, person, ids, SHORT_LIST),
+        learned=[memory.text for memory in await learned_lately(db, team_id, person, limit=SHORT_LIST)],
+        weeks=await tallies.latest(db, ids, WEEKS),
+        mailboxes=[mailbox for mailbox in await mailboxes.connected(db, team_id) if mailbox.desk_id in ids],
+        wishes=wishes,
+        paused_until=paused_until(wishes, datetime.now(UTC)),
+    )
+
+
+async def notice_change(services: Services, card: Card) -> None:
+    async with services.db.transaction() as sql:
+        await homes.changed(sql, services.team_id, person=card.desk.owner, desk_id=card.desk.id)
+
+
+async def watch_health(services: Services) -> None:
+    """A mailbox comes, goes, fails and recovers in many places, some of them in other processes."""
+    before: set[tuple[int, str, int, bool]] | None = None
+    while True:
+        with suppress(*OUTAGES, OSError):
+            states = await homes.mailbox_states(services.db, services.team_id)
+            for desk_id, owner, _, _ in states ^ before if before is not None else set():
+                async with services.db.transaction() as sql:
+                    await homes.changed(sql, services.team_id, person=owner, desk_id=desk_id)
+            before = states
+        await asyncio.sleep(_HEALTH_EVERY)
+
+
+async def count_draft(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
+    """A sent draft is unedited if nobody wrote a version of it, or had it redrafted."""
+    if approval.action["kind"] == WRITE_EMAIL.kind:
+        edited = any(
+            version.author
+            or (version.action["kind"] == WRITE_EMAIL.kind and version.action["args"] != approval.action["args"])
+            for version in await approvals.versions(sql, approval.id)
+        )
+        await tallies.count(sql, approval.desk_id, unedited=not edited)

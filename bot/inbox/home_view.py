@@ -1,0 +1,160 @@
+"""App Home: the inbox, and everything around it, on one page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.approvals.frame import status
+from bot.inbox.action_ids import InboxAction
+from bot.inbox.digest_view import clear_button
+from bot.inbox.home_settings import mailbox_rows, settings_rows
+from bot.inbox.list_views import FIRST_STEP, Entry, connect_button, line, waits
+from bot.slack.blocks import Block, actions, aside, button, divider, header, one_line, rich, section, span, when
+from bot.slack.card import Card, CardAction, Kind
+from store.follow_ups import FollowUp
+from store.mailboxes import Mailbox
+from store.preferences import Preferences
+from store.tallies import Week
+
+# Slack allows 100 blocks. These keep the fullest Home within that.
+PAGE = 8
+SHORT_LIST = 5
+WEEKS = 6
+
+_BAR = 10
+
+
+@dataclass(frozen=True)
+class Home:
+    person: str
+    has_desks: bool
+    waiting: Sequence[Entry]
+    waiting_count: int
+    page: int
+    notice_ids: Sequence[int]
+    snoozed: Sequence[Entry]
+    snoozed_count: int
+    follow_ups: Sequence[tuple[FollowUp, str]]
+    """Each with its description, which is untrusted."""
+    follow_ups_count: int
+    sent: Sequence[tuple[Card, Kind]]
+    learned: Sequence[str]
+    weeks: Sequence[Week]
+    mailboxes: Sequence[Mailbox]
+    wishes: Preferences
+    paused_until: datetime | None
+
+
+def home_view(home: Home) -> Block:
+    if not home.has_desks:
+        return {"type": "home", "blocks": _welcome()}
+    blocks = _waiting(home)
+    for title, rows in (
+        ("Snoozed", _snoozed(home)),
+        ("Reminders and nudges", _follow_ups(home)),
+        ("Recently sent", _sent(home.sent)),
+        ("Learned lately", _learned(home.learned)),
+        ("Drafts sent unedited", _weeks(home.weeks)),
+        ("Mailboxes", mailbox_rows(home.mailboxes, home.person)),
+        ("Settings", settings_rows(home.wishes, paused=bool(home.paused_until))),
+    ):
+        blocks += [divider(), header(title), *rows] if rows else []
+    return {"type": "home", "blocks": blocks}
+
+
+def _welcome() -> list[Block]:
+    return [
+        header("Your mail, answered from Slack"),
+        section(FIRST_STEP),
+        actions(connect_button()),
+        divider(),
+        section(
+            "*Then write to me as you would to an assistant:*\n"
+            "• What needs me today?\n"
+            "• Tell Alice yes, and find us 30 minutes next week\n"
+            "• Remind me if she hasn't answered by Friday"
+        ),
+    ]
+
+
+def _waiting(home: Home) -> list[Block]:
+    blocks = [header(waits(home.waiting_count) if home.waiting_count else "Nothing waits for you")]
+    if home.paused_until:
+        words = f"⏸️ *Paused until {when(home.paused_until)}.* New cards wait here, and are not posted."
+        blocks.append(section(words, button("Resume", InboxAction.RESUME, style="primary")))
+    if not home.waiting_count:
+        return [*blocks, aside("When a mail needs you, its card appears here and in *Messages*.")]
+    for place, entry in enumerate(home.waiting):
+        blocks += [divider()] if place else []
+        gist = f"\n{entry.gist}" if entry.gist else ""
+        blocks += [rich(span(entry.title, "bold"), gist), aside(entry.facts), actions(*_buttons(entry))]
+    first = home.page * PAGE
+    buttons = [button("← Previous", f"{InboxAction.PAGE}#back", str(home.page - 1))] if home.page else []
+    if first + PAGE < home.waiting_count:
+        buttons.append(button("Next →", f"{InboxAction.PAGE}#on", str(home.page + 1)))
+    if buttons:
+        blocks.append(
+            aside(f"Showing {first + 1:,} to {min(first + PAGE, home.waiting_count):,} of {home.waiting_count:,}")
+        )
+    if len(home.notice_ids) > 1:
+        buttons.append(clear_button(home.notice_ids))
+    return [*blocks, actions(*buttons)] if buttons else blocks
+
+
+def _buttons(entry: Entry) -> list[Block]:
+    ref, notice = entry.card.ref, entry.listing.notice
+    dismiss = [button("Dismiss", CardAction.DISMISS, ref)] if notice else []
+    return [entry.opener(primary=not notice), button("Snooze", InboxAction.SNOOZE, ref), *dismiss]
+
+
+def _snoozed(home: Home) -> list[Block]:
+    blocks = []
+    for entry in home.snoozed:
+        assert entry.listing.snoozed_until
+        blocks += [
+            line(entry.title, button("Show now", InboxAction.UNSNOOZE, entry.card.ref)),
+            aside(f"💤 Until {when(entry.listing.snoozed_until)}"),
+        ]
+    return [*blocks, *_later(home.snoozed_count - len(home.snoozed))]
+
+
+def _follow_ups(home: Home) -> list[Block]:
+    blocks = []
+    for each, words in home.follow_ups:
+        cancel = button("Cancel", InboxAction.CANCEL_FOLLOW_UP, str(each.id))
+        blocks += [line(one_line(words, 300), cancel), aside(f"⏰ Due {when(each.due_at)}")]
+    return [*blocks, *_later(home.follow_ups_count - len(home.follow_ups))]
+
+
+def _later(count: int) -> list[Block]:
+    return [aside(f"…and {count:,} more after these.")] if count > 0 else []
+
+
+def _sent(sent: Sequence[tuple[Card, Kind]]) -> list[Block]:
+    blocks = []
+    for card, kind in sent:
+        report = card.done.report if card.done else {}
+        trouble = (
+            " · ⚠️ *It bounced*"
+            if report.get("bounce")
+            else " · ⚠️ *Not everyone got it*"
+            if report.get("refused")
+            else ""
+        )
+        blocks += [line(one_line(kind.title(card), 150)), aside(status(card, kind)[1] + trouble)]
+    return blocks
+
+
+def _learned(sentences: Sequence[str]) -> list[Block]:
+    if not sentences:
+        return []
+    return [line("\n".join(f"• {one_line(each, 200)}" for each in sentences), button("Manage", "memory.open"))]
+
+
+def _weeks(weeks: Sequence[Week]) -> list[Block]:
+    lines = []
+    for week in weeks:
+        share = week.unedited / week.sent
+        bar = "🟩" * round(share * _BAR) + "⬜" * (_BAR - round(share * _BAR))
+        lines.append(f"{bar}  *{share:.0%}*  ({week.unedited:,} of {week.sent:,}) · week of {week.monday:%d %b}")
+    return [section("\n".join(lines)), aside("The share should rise as I learn from your edits.")] if lines else []

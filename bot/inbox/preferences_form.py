@@ -1,0 +1,79 @@
+"""The form for a person's own settings, and the reading of it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import time, tzinfo
+
+from bot.inbox.action_ids import InboxAction
+from bot.slack.blocks import Block, divider, field, modal, option, small
+from bot.slack.card import FieldErrors
+from bot.slack.payloads import Submission
+from store.preferences import Preferences
+
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+_TIDYING = {"archive": "Archive a mail once I have answered or cleared it", "label": "Label mail as it is sorted"}
+
+
+def preferences_modal(wishes: Preferences, zone: tzinfo) -> Block:
+    days = {str(number): name for number, name in enumerate(DAYS)}
+    tidying = [name for name, on in (("archive", wishes.archive_on_send), ("label", wishes.label_mail)) if on]
+    blocks = [
+        small(f"Times are in your Slack time zone, {zone}."),
+        _switch("digest", "Daily digest", "Send me what waits, with the low-priority notices", wishes.digest_at),
+        _time("digest_at", "Digest time", wishes.digest_at or Preferences().digest_at),
+        divider(),
+        _switch("quiet", "Quiet hours", "Hold all but urgent cards", wishes.quiet_from),
+        _time("quiet_from", "Quiet from", wishes.quiet_from or time(19)),
+        _time("quiet_to", "Quiet until", wishes.quiet_to or time(8)),
+        divider(),
+        _time("work_from", "Work from", wishes.work_from),
+        _time("work_to", "Work until", wishes.work_to),
+        field(
+            "work_days",
+            "Working days",
+            _ticks(days, [str(day) for day in wishes.work_days]),
+            hint="I offer meetings only within your working hours.",
+        ),
+        divider(),
+        field("tidying", "In my mailbox", _ticks(_TIDYING, tidying), optional=True),
+    ]
+    return modal("Settings", blocks, callback_id=InboxAction.SETTINGS, submit="Save")
+
+
+def read_preferences(form: Submission, before: Preferences) -> Preferences:
+    def at(name: str) -> time:
+        return time.fromisoformat(form.text(name))
+
+    errors, quiet = {}, bool(form.values["quiet"])
+    if quiet and at("quiet_from") == at("quiet_to"):
+        errors["quiet_to"] = "Choose a time other than the start. To hold cards all day, use Pause."
+    if at("work_to") <= at("work_from"):
+        errors["work_to"] = "Choose a time after the start of work."
+    if errors:
+        raise FieldErrors(errors)
+    return replace(
+        before,
+        digest_at=at("digest_at") if form.values["digest"] else None,
+        quiet_from=at("quiet_from") if quiet else None,
+        quiet_to=at("quiet_to") if quiet else None,
+        work_from=at("work_from"),
+        work_to=at("work_to"),
+        work_days=tuple(sorted(map(int, form.values["work_days"]))),
+        archive_on_send="archive" in form.values["tidying"],
+        label_mail="label" in form.values["tidying"],
+    )
+
+
+def _switch(name: str, label: str, words: str, value: time | None) -> Block:
+    return field(name, label, _ticks({"on": words}, ["on"] if value else []), optional=True)
+
+
+def _time(name: str, label: str, value: time | None) -> Block:
+    return field(name, label, {"type": "timepicker", "initial_time": f"{value:%H:%M}"})
+
+
+def _ticks(labels: Mapping[str, str], ticked: Collection[str]) -> Block:
+    options = [option(label, value) for value, label in labels.items()]
+    chosen = [each for each in options if each["value"] in ticked]
+    return {"type": "checkboxes", "options": options, **({"initial_options": chosen} if chosen else {})}

@@ -1,0 +1,59 @@
+"""A reminder, and what it becomes once it is acted on."""
+
+from agent.follow_ups.answers import about
+from bot.inbox.action_ids import InboxAction
+from bot.inbox.list_views import line
+from bot.slack.blocks import Block, Message, actions, aside, button, clip, listed, one_line, rich, small, span, when
+from bot.slack.card import Card, CardAction, Kind
+from store.follow_ups import FollowUp
+
+
+def reminder_key(follow_up_id: int, round: int) -> str:
+    return f"reminder:{follow_up_id}:{round}"
+
+
+def reminder(follow_up: FollowUp, *, caveat: str, can_nudge: bool, draft: tuple[Card, Kind] | None) -> Message:
+    """`draft` is the card of a draft that has not gone out."""
+    value = f"{follow_up.id}:{follow_up.round}"
+    buttons = [button("Draft a nudge", InboxAction.NUDGE_NOW, value, "primary")] if can_nudge else []
+    buttons.append(button("Remind me again", InboxAction.REMIND_AGAIN, value))
+    blocks = _subject(follow_up)
+    if (mail := about(follow_up)) and mail.text.strip():
+        blocks.append(rich(one_line(mail.text, 300), shape="quote"))
+    if draft:
+        card, kind = draft
+        blocks.append(line(one_line(kind.title(card), 150), button("Review", CardAction.OPEN, card.ref)))
+    if caveat:
+        blocks.append(small(caveat))
+    blocks += [actions(*buttons), aside(f"You asked for this: {when(follow_up.created_at)}")]
+    return Message(f"Reminder: {_headline(follow_up)}", blocks)
+
+
+def reminder_settled(follow_up: FollowUp, words: str) -> Message:
+    return Message(f"Reminder: {_headline(follow_up)}", [*_subject(follow_up), aside(words)])
+
+
+def why_a_nudge(follow_up: FollowUp) -> Block:
+    return small(f"⏰ The nudge you asked for: no answer has come from {_who(follow_up)}.")
+
+
+def _subject(follow_up: FollowUp) -> list[Block]:
+    headline = _headline(follow_up)
+    note = f"\n{clip(follow_up.note, 1000)}" if follow_up.note != headline and follow_up.note else ""
+    return [rich("⏰ ", span(headline, "bold"), note)]
+
+
+def _headline(follow_up: FollowUp) -> str:
+    mail = about(follow_up)
+    topic = f"“{one_line(mail.subject, 200) or '(no subject)'}”" if mail else ""
+    if follow_up.unsent:
+        return "Your draft was not sent from here"
+    if not follow_up.unless_answered:
+        return topic or follow_up.note or _who(follow_up)
+    return f"No answer from {_who(follow_up)} to {topic}" if mail else f"No mail from {_who(follow_up)}"
+
+
+def _who(follow_up: FollowUp) -> str:
+    mail = about(follow_up)
+    names = {person.address.lower(): person.name for person in mail.participants if person.name} if mail else {}
+    return one_line(listed((names.get(address, address) for address in follow_up.awaited), "or"), 200)

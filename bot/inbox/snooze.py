@@ -1,0 +1,50 @@
+"""How a snoozed card looks, and its coming back."""
+
+from bot.approvals.cards import load_card
+from bot.inbox.action_ids import InboxAction
+from bot.inbox.list_views import back_from_snooze, expired_in_snooze, snoozed_card
+from bot.services import Extras, Services
+from bot.slack.card import Card
+from store import approvals, listings, posts
+from store.database import Sql
+from store.follow_ups import seconds_until
+from store.queue import Later
+
+# A job for a snooze that was since made longer ends. One that is only early, by another machine's clock, waits.
+_CLOCKS_DIFFER_BY = 60
+
+
+async def offer_snooze(services: Services, card: Card) -> Extras:
+    if card.approval.state != "open" or not (listing := await listings.get(services.db, card.approval.id)):
+        return Extras()
+    if listing.snoozed_until and listing.snoozed_by:
+        kind = services.parts.kinds[card.action.kind]
+        return Extras(replacement=snoozed_card(card, kind, listing.snoozed_until, listing.snoozed_by))
+    return Extras(menu={InboxAction.SNOOZE: "Snooze"})
+
+
+async def end_snooze(services: Services, approval_id: int) -> None:
+    async with services.db.transaction() as sql:
+        await approvals.lock(sql, services.team_id, approval_id)
+        listing, card = await listings.get(sql, approval_id), await load_card(sql, services.team_id, approval_id)
+        if not card or not listing or not listing.snoozed_until:
+            return
+        if card.approval.state == "settled" and card.approval.reason != "expired":
+            return
+        if (wait := seconds_until(listing.snoozed_until)) > _CLOCKS_DIFFER_BY:
+            return
+        if wait > 0:
+            raise Later(wait)
+        await wake_card(sql, approval_id)
+        # Slack notifies nobody of a changed message, so a line in its thread does.
+        says = expired_in_snooze if card.approval.state == "settled" else back_from_snooze
+        note = says(services.parts.kinds[card.action.kind].title(card), listing.snoozed_by or "")
+        key = f"unsnoozed:{approval_id}:{listing.snoozed_until.timestamp()}"
+        await posts.note_under_card(sql, services.team_id, approval_id, key, note.payload())
+
+
+async def wake_card(sql: Sql, approval_id: int) -> None:
+    """The person chose this moment, so nothing else holds the card."""
+    await listings.end_snooze(sql, approval_id)
+    await listings.let_through(sql, approval_id)
+    await posts.refresh_card(sql, approval_id)

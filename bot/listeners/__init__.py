@@ -1,1 +1,0 @@
-"""Slack in: parse, record, acknowledge."""

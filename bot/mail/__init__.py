@@ -1,0 +1,1 @@
+"""Taking mail in, showing it on cards, sending it, and keeping the mailbox in step."""

@@ -1,0 +1,141 @@
+"""The cards about a mail: a draft to send, forward or save; a notice; a question; and trouble."""
+
+from agent.mail.checks import placeholders, promises_attachment
+from agent.mail.draft import Draft, reply_recipients, reply_subject, without
+from agent.mail.message import Address, Mail
+from bot.mail.draft_form import draft_form, identity, read_draft
+from bot.slack.blocks import Block, button, clip, divider, one_line, passage, rich, small, span, warning, width
+from bot.slack.card import Card, CardAction, Face, Kind
+
+WHOLE_DRAFT = 8000
+_WHOLE_ENVELOPE = 1800
+_EXCERPT = 600
+_EXCERPT_LINES = 12
+_PURPOSES = {
+    "draft": ("Draft to approve", ""),
+    "forward": ("Forward to approve", "↪️ Forward this mail, with your note above it"),
+    "saved_draft": ("Draft to save", "📝 Save to Drafts. Nothing is sent"),
+}
+_PRIORITY = {"urgent": "🔴 Urgent · ", "high": "🟠 Important · "}
+
+
+def _draft(card: Card, short: bool) -> Face:
+    draft = Draft.model_validate(card.action.args)
+    envelope = _envelope(card, draft)
+    whole = not short and len(draft.body) <= WHOLE_DRAFT and sum(width(s["text"]) for s in envelope) <= _WHOLE_ENVELOPE
+    notification, purpose = _PURPOSES[card.action.kind]
+    blocks = [*incoming(card), divider()] if card.mail else []
+    blocks += [rich(span(purpose, "bold"))] if purpose else []
+    if whole:
+        blocks += [rich(*envelope), *passage(draft.body)]
+        label = "Send again" if card.unknown else "Retry" if card.failed else "Approve"
+        buttons = [button(label, CardAction.APPROVE, card.ref, "primary"), button("Edit", CardAction.EDIT, card.ref)]
+    else:
+        size = f"{len(draft.body):,} characters, to {one_line(', '.join(draft.recipients), 200)}"
+        blocks += [rich(clip(draft.body, _EXCERPT)), warning("Too long to show here.", f"Review all of it: {size}.")]
+        buttons = [button("Review", CardAction.REVIEW, card.ref, "primary")]
+    blocks += _slips(card, draft)
+    if card.action.description and card.approval.version > 1 and not card.approval.author:
+        blocks.append(small(f"💬 {one_line(card.action.description, 400)}"))
+    buttons += [button("Reject", CardAction.REJECT, card.ref, "danger"), *_whole_mail(card)]
+    hint = f"To change the draft, {'mention me' if card.desk.channel else 'reply'} in this thread."
+    return Face(f"{notification}: {_title(card)}", blocks, buttons, whole, hint)
+
+
+def _envelope(card: Card, draft: Draft) -> list[Block]:
+    known = card.action.details.get("known", [])
+    sender = Address.model_validate(card.action.details["from"])
+    spans = [span("From  ", "bold"), span(str(sender))]
+    for label, addresses in (("To", draft.to), ("Cc", draft.cc)):
+        for place, address in enumerate(addresses):
+            spans += [span(", ") if place else span(f"\n{label}  ", "bold"), span(address)]
+            if address.lower() not in known:
+                spans.append(span(" (new to this conversation)" if card.mail else " (new)", "bold", "italic"))
+    if not card.mail or draft.subject != reply_subject(card.mail) or width(card.mail.subject) > 200:
+        spans += [span("\nSubject  ", "bold"), span(draft.subject or "(none)")]
+    if files := card.action.details.get("attachments"):
+        spans += [span("\nAttached  ", "bold"), span(", ".join(files))]
+    return spans
+
+
+def _slips(card: Card, draft: Draft) -> list[Block]:
+    blocks = []
+    if found := placeholders(draft.subject, draft.body):
+        blocks.append(warning("A placeholder is left:", one_line(", ".join(found), 150)))
+    if promises_attachment(draft.body) and not card.action.details.get("attachments"):
+        blocks.append(warning("It mentions an attachment,", "but none will be sent."))
+    if (mail := card.mail) and card.action.kind != "forward":
+        to, cc = reply_recipients(mail, identity(card))
+        if left_out := without([*to, *cc], draft.recipients):
+            blocks.append(small(f"Left out of this reply: {one_line(', '.join(left_out), 200)}"))
+        if to and not identity(card).wrote(mail) and mail.sender.address.lower() not in map(str.lower, [*to, *cc]):
+            blocks.append(small(f"The mail asks for replies to go to {one_line(', '.join(to), 200)}, not its sender."))
+    return blocks
+
+
+def _notice(card: Card, short: bool) -> Face:
+    blocks = [*incoming(card, excerpt=False), rich(clip(card.action.args["summary"], 1500))]
+    return Face(_title(card), blocks, _buttons(card, button("Reply", CardAction.RESPOND, card.ref)))
+
+
+def _question(card: Card, short: bool) -> Face:
+    question = card.action.args["question"]
+    blocks = [*incoming(card), rich(span("❓ "), span(question, "bold"))]
+    buttons = _buttons(card, button("Answer", CardAction.RESPOND, card.ref, "primary"))
+    return Face(f"{one_line(question, 120)} ({_title(card)})", blocks, buttons)
+
+
+def _trouble(card: Card, short: bool) -> Face:
+    blocks = [*incoming(card), warning("I could not finish this.", card.action.args["problem"])]
+    buttons = _buttons(card, button("Retry", CardAction.APPROVE, card.ref, "primary"))
+    return Face(f"Needs your attention: {_title(card)}", blocks, buttons)
+
+
+def _buttons(card: Card, first: Block) -> list[Block]:
+    by_hand = [button("Write it myself", CardAction.EDIT, card.ref)] if card.mail else []
+    return [first, *by_hand, button("Dismiss", CardAction.DISMISS, card.ref), *_whole_mail(card)]
+
+
+def _whole_mail(card: Card) -> list[Block]:
+    return [button("Read mail", CardAction.WHOLE_MAIL, card.ref)] if card.mail else []
+
+
+def incoming(card: Card, *, excerpt: bool = True) -> list[Block]:
+    """Who wrote, about what, why it is here, and the start of what they said."""
+    if not (mail := card.mail):
+        return []
+    sender = one_line(mail.sender.name, 80)
+    address = one_line(mail.sender.address, 254) or "(no address)"
+    blocks = [rich(span(_subject(mail), "bold"), f"\n{sender} <{address}>" if sender else f"\n{address}")]
+    if card.triage:
+        blocks.append(small(_PRIORITY.get(card.triage.priority, "") + one_line(card.triage.reason, 200)))
+    if excerpt and mail.text.strip():
+        lines = clip(mail.text.strip(), _EXCERPT).split("\n")
+        more = " …" if len(lines) > _EXCERPT_LINES else ""
+        blocks.append(rich("\n".join(lines[:_EXCERPT_LINES]).rstrip() + more, shape="quote"))
+    if mail.attachments:
+        blocks.append(small(f"📎 {one_line(', '.join(mail.attachments), 250)}"))
+    return blocks
+
+
+def _subject(mail: Mail) -> str:
+    return one_line(mail.subject, 200) or "(no subject)"
+
+
+def _title(card: Card) -> str:
+    args, mail = card.action.args, card.mail
+    if mail and not ("to" in args and (card.action.kind == "forward" or identity(card).wrote(mail))):
+        return f"{one_line(mail.sender.name or mail.sender.address, 60) or 'Unknown sender'} · {_subject(mail)}"
+    if "to" in args:
+        return f"To {one_line(', '.join(args['to']), 60)} · {one_line(args['subject'], 200) or '(no subject)'}"
+    return one_line(args.get("question") or card.action.details.get("request") or "Your request", 200)
+
+
+KINDS = {
+    "draft": Kind(_draft, _title, draft_form, read_draft),
+    "forward": Kind(_draft, _title, draft_form, read_draft, doing="Forwarding", done="Forwarded"),
+    "saved_draft": Kind(_draft, _title, draft_form, read_draft, doing="Saving", done="Saved to Drafts"),
+    "notice": Kind(_notice, _title, draft_form, read_draft, rejected="Dismissed"),
+    "question": Kind(_question, _title, draft_form, read_draft, rejected="Dismissed"),
+    "trouble": Kind(_trouble, _title, draft_form, read_draft, doing="Trying again", rejected="Dismissed"),
+}

@@ -1,0 +1,73 @@
+"""The form in which a person edits a draft or writes a reply, and the reading of what they typed."""
+
+from pydantic import ValidationError
+
+from agent.connectors.providers import identity_of
+from agent.core.gates import WRITE_EMAIL
+from agent.core.interrupts import Action
+from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject
+from agent.mail.message import Address
+from bot.slack.blocks import passage, small
+from bot.slack.card import Card, FieldErrors, Form
+from bot.slack.long_text import long_field, read_long
+from bot.slack.payloads import Submission
+
+
+def identity(card: Card) -> Identity:
+    assert card.mailbox
+    return identity_of(card.mailbox)
+
+
+def draft_form(card: Card) -> Form:
+    drafted = "body" in card.action.args
+    if drafted:
+        args = card.action.args
+        to, cc, subject, body = args["to"], args.get("cc", []), args["subject"], args["body"]
+    else:
+        assert card.mail
+        (to, cc), subject, body = reply_recipients(card.mail, identity(card)), reply_subject(card.mail), ""
+    joins: dict[str, list[str]] = {}
+    blocks = [
+        small(f"From {Address.model_validate(card.action.details['from'])}"),
+        *long_field("to", "To", ", ".join(to), joins),
+        *long_field("cc", "Cc", ", ".join(cc), joins, optional=True),
+        *long_field("subject", "Subject", subject, joins, optional=not subject),
+        *long_field("body", "Body", body, joins, multiline=True),
+    ]
+    if card.mail:
+        blocks.append(
+            small(f"The mail is {'forwarded' if card.action.kind == 'forward' else 'quoted'} below your text.")
+        )
+    if files := card.action.details.get("attachments"):
+        blocks += passage(f"Attached: {', '.join(files)}")
+    if card.unknown:
+        blocks.insert(0, small("⚠️ An earlier attempt may have been sent. Send only if you know that it was not."))
+    submit = "Save" if card.action.kind == "saved_draft" else "Send"
+    return Form("Edit draft" if drafted else "Write a reply", submit, blocks, {"joins": joins})
+
+
+def read_draft(card: Card, form: Submission) -> Action:
+    typed = {name: read_long(form, name) for name in Draft.model_fields}
+    # Slack trims each box, so an untouched body can come back without its outer white space.
+    if typed["body"].strip() == card.action.args.get("body", "").strip():
+        typed["body"] = card.action.args.get("body", "")
+    try:
+        draft = Draft.model_validate(typed)
+    except ValidationError as error:
+        raise FieldErrors({str(e["loc"][0]): _in_words(e["type"], e["msg"]) for e in error.errors()}) from None
+    if "body" in card.action.args:
+        return card.action.model_copy(update={"args": card.action.args | draft.model_dump()})
+    return card.action.model_copy(
+        update={
+            "kind": WRITE_EMAIL.kind,
+            "name": WRITE_EMAIL.name,
+            "allowed": [*WRITE_EMAIL.allowed],
+            "args": draft.model_dump(),
+        }
+    )
+
+
+def _in_words(kind: str, message: str) -> str:
+    return {"too_short": "Add at least one address.", "string_too_long": "This is too long. Shorten it."}.get(
+        kind, message.removeprefix("Value error, ")
+    )

@@ -1,0 +1,147 @@
+"""Takes in what is new in a mailbox. A mail and the cursor past it are stored together, so none is lost or repeated."""
+
+import asyncio
+import hashlib
+from contextlib import aclosing, suppress
+
+from agent.connectors.account import Arrival
+from agent.connectors.providers import identity_of
+from agent.mail.addresses import domain_of
+from agent.mail.limits import MAX_BYTES
+from agent.mail.message import Mail, Unreadable
+from agent.mail.reader import read_mail
+from agent.memory.scopes import is_public
+from agent.reply.triage import by_rule
+from bot.approvals import ledger
+from bot.approvals.reconcile import retire
+from bot.mail.notes import unreadable
+from bot.services import Services
+from bot.slack.blocks import one_line, says
+from store import effects, mailboxes, mails, posts, threads
+from store.database import Sql
+from store.mailboxes import Mailbox
+from store.mails import StoredMail
+
+
+async def take_in(services: Services, mailbox_id: int) -> None:
+    async with services.locks.hold(f"intake:{mailbox_id}"):
+        mailbox = await mailboxes.get(services.db, services.team_id, mailbox_id)
+        account = await services.accounts.of(mailbox)
+        async with aclosing(account.changes(mailbox.cursor)) as changes:
+            async for change in changes:
+                read = await asyncio.to_thread(_read, change.arrival) if change.arrival else None
+                async with services.db.transaction() as sql:
+                    if change.arrival and read:
+                        await _arrived(services, sql, mailbox, change.arrival, read)
+                    await mailboxes.move_cursor(sql, mailbox_id, change.cursor)
+
+
+def _read(arrival: Arrival) -> Mail | Unreadable:
+    if arrival.too_large and arrival.folder == "inbox":
+        return Unreadable(f"it is larger than {MAX_BYTES // 2**20} MB")
+    try:
+        return read_mail(arrival.raw)
+    except Unreadable as error:
+        return error
+
+
+async def _arrived(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arrival, mail: Mail | Unreadable) -> None:
+    if isinstance(mail, Unreadable):
+        if arrival.folder == "inbox":
+            await _report_unreadable(sql, mailbox, arrival, str(mail))
+    elif mail.message_id and (ours := await effects.named(sql, mailbox.id, [mail.message_id])):
+        if ours.state == "unknown":
+            await ledger.record(services, sql, ours, "done", {})
+    elif arrival.folder == "sent":
+        await _answered(sql, mailbox, mail)
+    elif mail.bounce_of and (ours := await effects.named(sql, mailbox.id, [mail.bounce_of])):
+        await effects.amend(sql, ours, bounce=one_line(mail.text, 400))
+        await posts.refresh_card(sql, ours.approval_id)
+        note = says("⚠️ This mail bounced. Check the address on the card, and write to them another way.")
+        await posts.note_under_card(
+            sql, mailbox.team_id, ours.approval_id, f"bounce:{ours.approval_id}", note.payload()
+        )
+    else:
+        await _received(services, sql, mailbox, arrival, mail)
+
+
+async def _received(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arrival, mail: Mail) -> None:
+    stored, new = await store_mail(sql, mailbox, arrival.ref, mail)
+    if not new:
+        return
+    for hook in services.parts.on_mail:
+        await hook(services, sql, mailbox, stored, mail)
+    if mail.parents and identity_of(mailbox).wrote(mail):
+        await _answered(sql, mailbox, mail)
+        return
+    if mail.parents and await _is_a_teammates_answer(sql, mailbox, mail):
+        await _answered(sql, mailbox, mail)
+        # It may ask the team for something, so it is shown. A draft could be a second answer.
+        reason = "A colleague answered the customer, so their card is closed."
+        notice = by_rule(mail, "notify", "").model_copy(update={"reason": reason})
+        await mails.set_triage(sql, stored.id, notice.model_dump())
+    if not await mails.is_answered(sql, mailbox.id, mail.message_id, mail.authors):
+        replaces = None if mail.automated else await _replace_earlier(sql, mailbox, stored, mail)
+        thread = await threads.create(
+            sql, mailbox.team_id, "mail", mailbox.desk_id, mailbox_id=mailbox.id, mail_id=stored.id, replaces=replaces
+        )
+        await threads.feed(sql, thread.id, after=services.pace.wait(mailbox.id))
+
+
+async def store_mail(sql: Sql, mailbox: Mailbox, ref: str, mail: Mail) -> tuple[StoredMail, bool]:
+    return await mails.add(
+        sql,
+        mailbox.id,
+        fingerprint=mail.fingerprint,
+        ref=ref,
+        message_id=mail.message_id,
+        parents=mail.parents,
+        sender=mail.sender.address.lower(),
+        content=mail.model_dump(mode="json"),
+    )
+
+
+async def _is_a_teammates_answer(sql: Sql, mailbox: Mailbox, mail: Mail) -> bool:
+    """Someone at the same firm wrote to a waiting customer from their own account, with the shared mailbox in Cc."""
+    ours = domain_of(mailbox.address)
+    if not mailbox.channel or is_public(ours) or {domain_of(author) for author in mail.authors} != {ours}:
+        return False
+    recipients = {person.address.lower() for person in (*mail.to, *mail.cc) if domain_of(person.address) != ours}
+    for thread in await threads.live_for_messages(sql, mailbox.id, mail.parents):
+        assert thread.mail_id
+        if recipients & set(Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content).authors):
+            return True
+    return False
+
+
+async def _replace_earlier(sql: Sql, mailbox: Mailbox, stored: StoredMail, mail: Mail) -> int | None:
+    replaced = None
+    for thread in await threads.live_in_conversation(sql, mailbox.id, stored.conversation):
+        assert thread.mail_id
+        earlier = Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content)
+        # Authors, not From: a list or a contact form sends everyone's mail from one address.
+        if mail.parents and earlier.authors == mail.authors:
+            await retire(sql, thread.id, "replaced")
+            replaced = thread.id
+    return replaced
+
+
+async def _answered(sql: Sql, mailbox: Mailbox, reply: Mail) -> None:
+    if reply.automated or not reply.parents:
+        return
+    recipients = [person.address.lower() for person in (*reply.to, *reply.cc)]
+    await mails.note_answer(sql, mailbox.id, reply.parents[-20:], recipients[:200])
+    for thread in await threads.live_for_messages(sql, mailbox.id, reply.parents):
+        assert thread.mail_id
+        mail = Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content)
+        if set(mail.authors) & set(recipients):
+            await retire(sql, thread.id, "answered")
+
+
+async def _report_unreadable(sql: Sql, mailbox: Mailbox, arrival: Arrival, why: str) -> None:
+    headers = None
+    with suppress(Unreadable):
+        headers = read_mail(arrival.raw[:65536].replace(b"\r\n", b"\n").partition(b"\n\n")[0] + b"\n\n")
+    key = f"unreadable:{mailbox.id}:{hashlib.sha256(arrival.raw[:65536] or arrival.ref.encode()).hexdigest()[:24]}"
+    content = unreadable(mailbox, why, headers).payload()
+    await posts.note(sql, mailbox.team_id, key, content, recipient=mailbox.owner)

@@ -1,0 +1,1 @@
+"""Learning from what people change, and `/memory`."""

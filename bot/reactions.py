@@ -1,0 +1,1 @@
+"""What follows each event, in order."""

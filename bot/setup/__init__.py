@@ -1,0 +1,1 @@
+"""Settings and countersign.yml, and what is built straight from them."""

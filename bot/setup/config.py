@@ -1,0 +1,192 @@
+"""`countersign.yml`, read from the working folder: models, guards, review rules and other teams' agents."""
+
+import os
+import re
+from pathlib import Path
+from string import Formatter
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    model_validator,
+)
+
+from agent.core.context import MODEL_CALLS
+from agent.model.client import Role
+from bot.setup.rules import MemberId, Rule, is_group
+from bot.setup.settings import SetupError
+from bot.setup.timers import Timers
+from bot.setup.yaml_file import Lines, Mistake, located, read_yaml
+
+
+def _like(pattern: str, problem: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise Mistake(problem=problem)
+        return text
+
+    return AfterValidator(check)
+
+
+def _url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise Mistake(problem="should be a URL that starts with https:// or http://.")
+    return text.rstrip("/")
+
+
+def _template(text: str) -> str:
+    for _, name, style, conversion in Formatter().parse(text):
+        if name is not None and (style or conversion or not name.isidentifier()):
+            raise Mistake(problem="may hold only the names of arguments in braces, like {subject}.")
+    return text
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Secret = Annotated[SecretStr, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
+Name = Annotated[str, _like(r"[\w.-]{1,40}", "should be a name of up to 40 letters, digits, dots or dashes.")]
+Channel = Annotated[str, _like(r"[CG][A-Z0-9]+", "should be a channel's id, like C0123456: see its About tab.")]
+Members = Annotated[list[MemberId], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class ModelConfig(Section):
+    model: str = Field(min_length=1)
+    provider: Literal["openai", "azure"] = "openai"
+    url: Url | None = None
+    api_key: Secret | None = None
+    api: Literal["chat", "responses"] | None = None
+    timeout: float | None = Field(default=None, gt=0)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    reasoning_effort: str | None = None
+
+    @model_validator(mode="after")
+    def _azure_is_complete(self) -> Self:
+        for key in ("url", "api_key"):
+            if self.provider == "azure" and not getattr(self, key):
+                raise Mistake(key, problem="is missing. Copy it from the Azure resource's Keys and Endpoint.")
+        return self
+
+
+class RoleConfig(Section):
+    model: str | None = None
+    instructions: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_a_model(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+
+class Guards(Section):
+    model_calls: int = Field(default=MODEL_CALLS, ge=1, le=25)
+    tool_calls: int | None = Field(default=None, ge=1)
+    fallback: str | None = None
+    mask: bool = True
+
+
+class ToolConfig(Section):
+    review_result: bool = False
+    description: Annotated[str, AfterValidator(_template)] = ""
+    max_calls: int | None = Field(default=None, ge=1)
+
+
+class AgentConfig(Section):
+    graph: str | None = None
+    model: str | None = None
+    url: Url | None = None
+    assistant: str | None = None
+    api_key: Secret | None = None
+    channel: Channel
+    approvers: Members = Field(min_length=1)
+    quorum: int = Field(default=1, ge=1)
+    askers: Members = []
+    rules: list[Rule] = []
+    timers: Timers = Timers()
+    input: str = "messages"
+    output: str = "messages"
+    context: dict[str, Any] = {}
+    review_answer: bool = False
+    progress: bool = True
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if bool(self.graph) == bool(self.url):
+            raise Mistake(problem="needs either graph (like ./my_agent.py:graph) or url with assistant, and not both.")
+        if self.url and not self.assistant:
+            raise Mistake("assistant", problem="is missing. It is the graph's name in the server's langgraph.json.")
+        if self.graph and not re.fullmatch(r".+:[^\W\d]\w*", self.graph):
+            raise Mistake("graph", problem="should be a file and a name in it, like ./my_agent.py:graph.")
+        for key in ("assistant", "api_key") if self.graph else ("model",):
+            if getattr(self, key):
+                raise Mistake(key, problem=f"does not go with {'graph' if self.graph else 'url'}. Remove it.")
+        for place, rule in enumerate(self.rules):
+            for key in ("mailbox", "intent"):
+                if getattr(rule, key):
+                    raise Mistake("rules", place, key, problem="is for mail only. Use tool and args.")
+        if self.quorum > len(set(self.approvers)) and not any(map(is_group, self.approvers)):
+            raise Mistake("quorum", problem="is more than there are approvers, so nothing could be approved.")
+        return self
+
+
+class Config(Section):
+    models: dict[Name, ModelConfig] = {}
+    roles: dict[Literal[Role, "default"], RoleConfig] = {}
+    guards: Guards = Guards()
+    tools: dict[str, ToolConfig] = {}
+    rules: list[Rule] = []
+    agents: dict[Name, AgentConfig] = {}
+
+    _file: str = "countersign.yml"
+    _lines: Lines = PrivateAttr(default_factory=dict)
+
+    def error_at(self, *key: str | int, problem: str) -> SetupError:
+        """For a mistake that shows only when the setting is used."""
+        return SetupError(located(self._file, self._lines, key, problem)[1])
+
+    @property
+    def has_model(self) -> bool:
+        """Whether the file's models work without OPENAI_API_KEY or OPENAI_BASE_URL."""
+        return bool(self.models) and all(model.url or model.api_key for model in self.models.values())
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        picks: dict[tuple[str, ...], str | None] = {
+            **{("roles", role, "model"): each.model for role, each in self.roles.items()},
+            **{("agents", name, "model"): each.model for name, each in self.agents.items() if each.model != "default"},
+            ("guards", "fallback"): self.guards.fallback,
+        }
+        for key, name in picks.items():
+            if name and name not in self.models:
+                known = f"Use one of: {', '.join(self.models)}." if self.models else "Add it there."
+                raise Mistake(*key, problem=f"names {name}, which is not under models. {known}")
+        for place, rule in enumerate(self.rules):
+            if not rule.quorum:
+                raise Mistake("rules", place, "quorum", problem="must be 1 or more: mail always needs a person.")
+        taken: dict[str, str] = {}
+        for name, agent in self.agents.items():
+            if (first := taken.setdefault(agent.channel, name)) != name:
+                raise Mistake("agents", name, "channel", problem=f"is taken by {first}. Give each agent its own.")
+        return self
+
+
+def load_config(path: Path | None = None) -> Config:
+    """Raises `SetupError`."""
+    path = path or next(filter(Path.exists, map(Path, ("countersign.yml", "countersign.yaml"))), None)
+    if not path:
+        return Config()
+    from_file = {name: value for name, value in dotenv_values(".env", encoding="utf-8-sig").items() if value}
+    config, lines = read_yaml(path, Config, from_file | {name: value for name, value in os.environ.items() if value})
+    config._file, config._lines = path.name, lines
+    return config

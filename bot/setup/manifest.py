@@ -1,0 +1,29 @@
+"""The Slack app's manifest."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import yaml
+
+
+def manifest(public_url: str | None = None) -> dict[str, Any]:
+    """For Socket Mode, or with `public_url` for signed HTTP requests."""
+    here = Path(__file__).parents[1]
+    # A wheel carries it inside the package; a checkout has it at the top.
+    path = next(path for path in (here / "manifest.yml", here.parent / "manifest.yml") if path.exists())
+    document: dict[str, Any] = yaml.safe_load(path.read_text(encoding="utf-8"))
+    if public_url:
+        url = f"{public_url.rstrip('/').removesuffix('/slack/events')}/slack/events"
+        settings = document["settings"]
+        settings["socket_mode_enabled"] = False
+        settings["event_subscriptions"]["request_url"] = settings["interactivity"]["request_url"] = url
+        for command in document["features"]["slash_commands"]:
+            command["url"] = url
+    return document
+
+
+def create_app_link(document: dict[str, Any]) -> str:
+    compact = json.dumps(document, separators=(",", ":"))
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"

@@ -1,0 +1,62 @@
+"""Chooses the model for each role."""
+
+import logging
+from functools import cache, partial
+from typing import Any
+
+from agent.model.client import GuardedChat, Models, Role, chat_model
+from bot.setup.config import Config, ModelConfig, RoleConfig
+from bot.setup.settings import Settings, reveal
+
+log = logging.getLogger(__name__)
+
+
+def build_models(settings: Settings, config: Config) -> Models:
+    picked = {role.model for role in config.roles.values()} | {agent.model for agent in config.agents.values()}
+    for unused in config.models.keys() - picked - {config.guards.fallback, _default(settings, config)}:
+        log.warning("countersign.yml: nothing uses the model %s. Pick it under roles.", unused)
+
+    @cache
+    def model_for(role: Role) -> GuardedChat:
+        own, shared = config.roles.get(role, RoleConfig()), config.roles.get("default", RoleConfig())
+        instructions = "\n".join(filter(None, (shared.instructions.strip(), own.instructions.strip())))
+        return named_model(settings, config, own.model or "default", instructions)
+
+    return model_for
+
+
+def named_model(settings: Settings, config: Config, name: str, instructions: str = "") -> GuardedChat:
+    """A model from the file, or the default one, with the guards."""
+    chosen = _default(settings, config) if name == "default" else name
+    spec = config.models[chosen] if chosen else ModelConfig(model=settings.countersign_model)
+    guarded = partial(_client, settings, masks=config.guards.mask, house_rules=instructions)
+    spare = config.guards.fallback
+    return guarded(spec, fallback=guarded(config.models[spare]) if spare and spare != chosen else None)
+
+
+def _default(settings: Settings, config: Config) -> str | None:
+    """None stands for the environment's model."""
+    if picked := config.roles.get("default", RoleConfig()).model:
+        return picked
+    if "default" in config.models:
+        return "default"
+    return None if settings.has_model else next(iter(config.models), None)
+
+
+def _client(settings: Settings, spec: ModelConfig, **guards: Any) -> GuardedChat:
+    url, key = spec.url, reveal(spec.api_key)
+    if not url:
+        # The environment's key goes only to the environment's server.
+        url, key = settings.openai_base_url, key or reveal(settings.openai_api_key)
+    elif spec.provider == "azure":
+        url = f"{url.removesuffix('/openai/v1').removesuffix('/openai')}/openai/v1"
+    return chat_model(
+        spec.model,
+        key,
+        url,
+        spec.timeout or settings.countersign_model_timeout,
+        responses=spec.api == "responses" if spec.api else None,
+        temperature=spec.temperature,
+        reasoning_effort=spec.reasoning_effort,
+        **guards,
+    )

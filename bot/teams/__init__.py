@@ -1,0 +1,1 @@
+"""Shared mailboxes: approvers, claims, timers and the audit trail."""

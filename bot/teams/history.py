@@ -1,0 +1,125 @@
+"""A card's History, and a mailbox's figures."""
+
+import difflib
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bot.slack.blocks import Block, Message, aside, clip, fits_a_modal, listed, mention, modal, rich, small, span, when
+from store.mailboxes import Mailbox
+from store.trail import Entry, Figures
+
+_DECIDED = {"approve": "approved", "edit": "approved", "reject": "rejected it", "respond": "replied"}
+_REFUSED = {
+    "not_permitted": "is not an approver",
+    "not_counted": "is not among those the rule asks for",
+    "decided": "it was already decided",
+    "old_version": "that version was out of date",
+    "voted": "they had already approved",
+    "claimed": "someone else had claimed it",
+    "unverified": "their group could not be checked",
+}
+_EVENTS = {
+    "edited": "{who} edited it, making version {version}",
+    "voted": "{who} approved version {version}",
+    "lapsed": "The approval of {who} lapsed: they are no longer an approver",
+    "undone": "{who} undid the decision",
+    "claimed": "{who} claimed it",
+    "released": "{who} released it",
+    "handed_over": "{who} handed it to {to}",
+    "retried": "Tried again when the model was back",
+    "restored": "The database was restored from a backup",
+    "reminded": "A reminder was posted",
+    "escalated": "Escalated to {to}",
+    "done": "*Version {version} went out*",
+    "failed": "Version {version} failed to go out",
+    "unknown": "It is not known whether version {version} went out",
+}
+_AROUND = 12  # unchanged words and spaces kept on each side of a change
+
+
+def history_modal(title: str, entries: Sequence[Entry]) -> Block:
+    steps, previous = [], None
+    for entry in entries:
+        step = [aside(f"{when(entry.at)} · {_sentence(entry)}")]
+        if entry.words:
+            step.append(rich(clip(entry.words, 1000), shape="quote"))
+        if entry.action and entry.event in ("proposed", "edited"):
+            step += _changes(previous, entry.action)
+            previous = entry.action
+        steps.append(step)
+    for start in range(len(steps) + 1):
+        skipped = [small(f"{start} earlier steps are in /inbox audit.")] if start else []
+        view = modal("History", [rich(span(title, "bold")), *skipped, *(b for step in steps[start:] for b in step)])
+        if fits_a_modal(view):
+            break
+    return view
+
+
+def _sentence(entry: Entry) -> str:
+    who, detail = mention(entry.actor or ""), entry.detail
+    match entry.event:
+        case "proposed":
+            return f"Countersign proposed version {entry.version}"
+        case "decided" if detail["kind"] in ("approve", "edit"):
+            people = listed(map(mention, detail.get("voters", []))) or who
+            return f"Version {entry.version} was approved by {people}"
+        case "decided":
+            return f"{who} {_DECIDED[detail['kind']]}"
+        case "refused":
+            return f"{who} was refused: {_REFUSED.get(detail['why'], 'the card does not offer that')}"
+        case "closed":
+            return f"Closed: {detail['reason']}"
+    return _EVENTS.get(entry.event, entry.event).format(
+        who=who, version=entry.version, to=mention(detail.get("to") or "")
+    )
+
+
+def _changes(before: dict[str, Any] | None, after: dict[str, Any]) -> list[Block]:
+    old = before["args"] if before and before["name"] == after["name"] else None
+    spans: list[Block] = []
+    for name, value in after["args"].items():
+        if (value != old.get(name)) if old is not None else value:
+            shown = [span(clip(_text(value), 600))] if old is None else difference(_text(old.get(name)), _text(value))
+            spans += [span(f"{chr(10) if spans else ''}{name.replace('_', ' ').capitalize()}: ", "italic"), *shown]
+    return [rich(*spans, shape="quote")] if spans else []
+
+
+def difference(old: str, new: str) -> list[Block]:
+    """Removed words struck out and added words in bold, with a little of what is around them."""
+    a, b = (re.findall(r"\s+|\S+", text) for text in (old, new))
+    spans: list[Block] = []
+    for tag, i, j, k, m in difflib.SequenceMatcher(None, a, b, autojunk=len(a) > 2000).get_opcodes():
+        if tag == "equal":
+            same = a[i:j] if j - i <= 3 * _AROUND else [*a[i : i + _AROUND], " … ", *a[j - _AROUND : j]]
+            spans.append(span(clip("".join(same), 400)))
+        else:
+            spans += [span(clip("".join(a[i:j]), 1200), "strike"), span(clip("".join(b[k:m]), 1200), "bold")]
+    return spans if len(spans) <= 150 else [*spans[:150], span(" … and more")]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return ", ".join(value)
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def stats(days: int, rows: Sequence[tuple[Mailbox, Figures]]) -> Message:
+    blocks = [rich(span(f"The last {days} day{'s' * (days != 1)}", "bold"))]
+    for mailbox, each in rows[:45]:
+        lines = [f"{each.received} received · {each.sent} sent · {each.rejected} rejected · {each.waiting} waiting"]
+        if each.median_seconds is not None:
+            lines.append(f"Median time to decision: {_duration(each.median_seconds)}")
+        if each.sent:
+            lines.append(f"Sent unedited: {each.unedited / each.sent:.0%}")
+        blocks.append(rich(span(mailbox.address, "bold"), "\n" + "\n".join(lines)))
+    if rows[45:]:
+        blocks.append(small(f"{len(rows) - 45} more. Name one, as in /inbox stats {rows[45][0].address}."))
+    return Message("Mailbox figures", blocks)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,185 @@
+"""`/inbox settings`. An owner may change their mailbox, and an admin any shared one: only its owner can share one."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from bot.approvals.clicks import open_modal
+from bot.approvals.permissions import is_admin
+from bot.services import Services
+from bot.setup.rules import Rule, is_group
+from bot.setup.timers import Timers
+from bot.slack.blocks import Block, Message, escape, mention, notice_modal, says
+from bot.slack.channels import channel_facts, is_wider
+from bot.slack.client import SLACK_ERRORS
+from bot.slack.payloads import Click, Command, Payload, Submission, field_errors, plain
+from bot.teams import settings_forms
+from bot.teams.channels import warn_owner
+from bot.teams.desk_settings import Unmeetable, check_desk, check_rule, first_fault, save_desk
+from bot.teams.views import AUDIENCES
+from store import desks, mailboxes, posts
+from store.desks import Desk
+from store.mailboxes import Mailbox
+
+_NOT_YOURS = "Only this mailbox's owner can change it, or an admin once it is shared."
+
+
+async def settings_command(services: Services, command: Command, rest: str) -> Message:
+    admin, wanted = await is_admin(services, command.user), plain(rest).lower()
+    rows = [
+        (mailbox, await desks.get(services.db, services.team_id, mailbox.desk_id))
+        for mailbox in await mailboxes.connected(services.db, services.team_id)
+        if (mailbox.owner == command.user or (admin and mailbox.channel)) and wanted in mailbox.address.lower()
+    ]
+    if rows:
+        return settings_forms.overview(rows)
+    such = "such " if wanted else ""
+    return says(f"There is no {such}mailbox that you can change. {_NOT_YOURS} To add one, use `/inbox connect`.")
+
+
+async def open_settings(services: Services, click: Click) -> None:
+    found = await _manageable(services, click.user, int(click.value))
+    view = settings_forms.settings_modal(*found, await _groups(services)) if found else notice_modal(_NOT_YOURS)
+    await open_modal(services, click, view)
+
+
+async def open_rules(services: Services, click: Click) -> None:
+    found = await _manageable(services, click.user, int(click.value))
+    await open_modal(services, click, settings_forms.rules_modal(*found) if found else notice_modal(_NOT_YOURS))
+
+
+async def open_new_rule(services: Services, click: Click) -> None:
+    view = notice_modal(_NOT_YOURS)
+    if click.view and (found := await _manageable(services, click.user, int(click.value))):
+        view = settings_forms.rule_modal(
+            found[0], [*services.parts.performers], await _groups(services), click.view["id"]
+        )
+    await open_modal(services, click, view)
+
+
+async def save_settings(services: Services, form: Submission) -> Payload | None:
+    if not (found := await _manageable(services, form.user, form.metadata["mailbox"])):
+        return field_errors(form, {"channel": _NOT_YOURS})
+    mailbox, before = found
+    try:
+        typed = {
+            "owner": form.text("owner"),
+            "channel": form.text("channel") or None,
+            "approvers": _approvers(form),
+            "quorum": _quorum(form),
+            "timers": _timers(form, before),
+        }
+        # A field that this person left alone keeps whatever someone else has set since the form opened.
+        opened = form.metadata["opened"] | {"approvers": sorted(form.metadata["opened"]["approvers"], key=is_group)}
+        changes: dict[str, Any] = {name: value for name, value in typed.items() if value != opened[name]}
+        desk = replace(before, **changes)
+        channel = desk.channel
+        if before.channel and not channel and form.user != before.owner:
+            raise Unmeetable("channel", "Only its owner can move a shared mailbox to a DM.")
+        await check_desk(services, desk)
+        facts = await channel_facts(services.people, channel) if channel else None
+        audience = facts.audience if facts else "private"
+        if (
+            is_wider(audience, before.audience if channel == before.channel else "private")
+            and not form.values["audience"]
+        ):
+            raise Unmeetable(
+                "audience", f"Mail posted there can be read by {AUDIENCES[audience]}. Tick this to confirm."
+            )
+    except Unmeetable as error:
+        return field_errors(form, {error.setting: str(error)})
+    desk = replace(desk, audience=audience)
+    await _save(services, form.user, mailbox, before, desk, form.view["id"])
+    if channel:
+        await warn_owner(services, desk, facts)
+    return None
+
+
+async def add_rule(services: Services, form: Submission) -> Payload | None:
+    if not (found := await _manageable(services, form.user, form.metadata["mailbox"])):
+        return field_errors(form, {"intent": _NOT_YOURS})
+    mailbox, before = found
+    conditions = {name: form.values[name] for name in ("intent", "tool", "domain") if form.values[name]}
+    if form.values["new_recipient"]:
+        conditions["new_recipient"] = True
+    try:
+        if not conditions:
+            raise Unmeetable("intent", "Choose at least one condition.")
+        rule = Rule(**conditions, approvers=_approvers(form), quorum=_quorum(form))
+        await check_rule(services, before, rule)
+    except ValidationError as error:
+        return field_errors(form, dict([first_fault(error)]))
+    except Unmeetable as error:
+        return field_errors(form, {error.setting: str(error)})
+    desk = replace(before, rules=[*before.rules, rule.model_dump(exclude_defaults=True)])
+    await _save(services, form.user, mailbox, before, desk, form.view["id"])
+    await _redraw(services, form.metadata["parent"], settings_forms.rules_modal(mailbox, desk))
+    return None
+
+
+async def remove_rule(services: Services, click: Click) -> None:
+    mailbox_id, key = click.value.split()
+    view = notice_modal(_NOT_YOURS)
+    if found := await _manageable(services, click.user, int(mailbox_id)):
+        mailbox, before = found
+        desk = replace(before, rules=[rule for rule in before.rules if Rule.model_validate(rule).key != key])
+        await _save(services, click.user, mailbox, before, desk, click.trigger_id)
+        view = settings_forms.rules_modal(mailbox, desk)
+    await _redraw(services, (click.view or {}).get("id", ""), view)
+
+
+async def _save(services: Services, user: str, mailbox: Mailbox, before: Desk, desk: Desk, occasion: str) -> None:
+    if desk == before:
+        return
+    async with services.db.transaction() as sql:
+        # Only what this person changed, so that someone else's change meanwhile stays.
+        changed = {name: value for name, value in vars(desk).items() if value != getattr(before, name)}
+        await save_desk(services, sql, replace(await desks.lock(sql, desk.team_id, desk.id), **changed), actor=user)
+        for owner in {before.owner, desk.owner} - {user}:
+            did = "made you the owner of" if owner != before.owner else "changed the settings of"
+            note = says(f"{mention(user)} {did} {escape(mailbox.address)}. See `/inbox settings`.").payload()
+            await posts.note(sql, desk.team_id, f"settings:{occasion}:{owner}", note, recipient=owner)
+
+
+async def _manageable(services: Services, user: str, mailbox_id: int) -> tuple[Mailbox, Desk] | None:
+    mailbox = await mailboxes.get(services.db, services.team_id, mailbox_id)
+    if mailbox.removed_at or not (mailbox.owner == user or (mailbox.channel and await is_admin(services, user))):
+        return None
+    return mailbox, await desks.get(services.db, services.team_id, mailbox.desk_id)
+
+
+async def _groups(services: Services) -> dict[str, str]:
+    """A workspace on a free plan has none."""
+    with suppress(*SLACK_ERRORS):
+        return {each["id"]: each["handle"] for each in (await services.slack.call("usergroups.list"))["usergroups"]}
+    return {}
+
+
+async def _redraw(services: Services, view_id: str, view: Block) -> None:
+    with suppress(*SLACK_ERRORS):
+        await services.slack.call("views.update", view_id=view_id, view=view)
+
+
+def _approvers(form: Submission) -> list[str]:
+    return [*(form.values.get("approvers") or []), *(form.values.get("groups") or [])]
+
+
+def _quorum(form: Submission) -> int:
+    if not (typed := form.text("quorum")).isdecimal() or len(typed) > 3:
+        raise Unmeetable("quorum", "Write a small whole number.")
+    return int(typed)
+
+
+def _timers(form: Submission, before: Desk) -> dict[str, object]:
+    typed: dict[str, object] = {name: form.text(name) for name in settings_forms.WAITS}
+    # The picker cannot show a group, which the command line can set.
+    kept = before.timers.get("escalate_to", "") if typed["escalate_after"] else ""
+    typed["escalate_to"] = form.text("escalate_to") or (kept if is_group(kept) else None)
+    try:
+        return Timers.model_validate(typed).model_dump(exclude_none=True)
+    except ValidationError as error:
+        setting, problem = first_fault(error)
+        about = "undo_for" if "undo" in problem else "escalate_after"
+        raise Unmeetable(setting or about, problem) from None

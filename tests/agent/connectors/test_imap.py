@@ -1,0 +1,271 @@
+"""IMAP and SMTP: encryption, servers that lack extensions, and servers that fail."""
+
+import asyncio
+import ssl
+from contextlib import AsyncExitStack, aclosing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import trustme
+from aiosmtpd.smtp import SMTP, AuthResult
+
+from agent.connectors.account import ROUNDS_FOR_A_FAILING_MAIL, Query
+from agent.connectors.errors import OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
+from agent.connectors.imap.account import ImapAccount
+from agent.connectors.network import Network
+from agent.connectors.server import Server
+from agent.mail.reader import read_mail
+from tests.support.imap_relay import ImapRelay
+from tests.support.mail_servers import PASSWORD, SmtpServer, parse
+from tests.support.mails import mail
+from tests.support.providers import Box, id_of
+
+pytestmark = pytest.mark.parametrize("box", ["imap"], indirect=True)
+
+# Every name leads to loopback, so that certificates can be checked against a name.
+LOOPBACK = Network(resolve=lambda host: ["127.0.0.1"])
+AUTHORITY = trustme.CA()
+
+
+def certificate(name, authority=AUTHORITY):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(name).configure_cert(context)
+    return context
+
+
+@pytest.fixture
+async def secured(box, imap_port):
+    """Makes a box on servers that use `security`, each with the given certificate, or None for no TLS at all."""
+
+    async def make(security, imap_certificate, smtp_certificate):
+        trusting, smtp, implicit = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), SmtpServer(), security == "tls"
+        AUTHORITY.configure_trust(trusting)
+        relay = await stack.enter_async_context(ImapRelay(imap_port).running(**{security: imap_certificate}))
+        smtp.logins = []
+
+        def check(server, session, envelope, mechanism, login):
+            smtp.logins.append(bool(server.transport.get_extra_info("ssl_object")))
+            return AuthResult(success=True)
+
+        def session():
+            upgrade = None if implicit else smtp_certificate
+            return SMTP(smtp, hostname="localhost", authenticator=check, auth_require_tls=False, tls_context=upgrade)
+
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(session, "127.0.0.1", 0, ssl=smtp_certificate if implicit else None)
+        stack.callback(server.close)
+        s, user = "s" * implicit, box.server.imap.user
+        imap = Server.parse(f"imap{s}://mail.example:{relay.port}", "imap", user)
+        out = Server.parse(f"smtp{s}://mail.example:{server.sockets[0].getsockname()[1]}", "smtp", user)
+        account = ImapAccount(imap, out, PASSWORD, trusting, LOOPBACK)
+        stack.push_async_callback(account.close)
+        return Box(account, box.server), relay, smtp
+
+    async with AsyncExitStack() as stack:
+        yield make
+
+
+@pytest.mark.parametrize("security", ["tls", "starttls"])
+async def test_mail_is_read_and_sent_over_a_verified_connection(secured, security):
+    box, relay, smtp = await secured(security, certificate("mail.example"), certificate("mail.example"))
+    ref = await box.received(original := mail())
+    await box.account.send(box.outgoing(original, ref), {})
+    assert (len(smtp.sent), smtp.logins) == (1, [True, True])
+    before_login = relay.commands[: next(at for at, line in enumerate(relay.commands) if b"LOGIN" in line)]
+    assert (b"(encrypted)" in before_login) == (security == "starttls")
+
+
+@pytest.mark.parametrize("security", ["tls", "starttls"])
+async def test_no_password_goes_to_a_server_with_the_wrong_certificate(secured, security):
+    good = certificate("mail.example")
+    for bad in (certificate("other.example"), certificate("mail.example", trustme.CA())):
+        for imap_certificate, smtp_certificate in ((bad, good), (good, bad)):
+            box, relay, smtp = await secured(security, imap_certificate, smtp_certificate)
+            with pytest.raises(RetryLater, match=r"certificate of mail\.example is not trusted"):
+                await box.connect()
+            assert smtp.logins == []
+            assert any(b"LOGIN" in line for line in relay.commands) == (imap_certificate is good)
+
+
+async def test_no_password_goes_to_a_server_without_starttls(secured):
+    for imap_certificate in (None, certificate("mail.example")):
+        box, relay, smtp = await secured("starttls", imap_certificate, None)
+        with pytest.raises(Refused, match="offers no STARTTLS"):
+            await box.connect()
+        assert smtp.logins == []
+        assert any(b"LOGIN" in line for line in relay.commands) == bool(imap_certificate)
+
+
+async def test_a_wrong_password_is_told_apart_from_a_busy_server(box):
+    box.server.relay.refuses[b" LOGIN "] = b"NO [UNAVAILABLE] Come back later"
+    with pytest.raises(RetryLater):
+        await box.connect()
+    box.server.relay.refuses[b" LOGIN "] = b"NO [AUTHENTICATIONFAILED] Wrong"
+    with pytest.raises(ReconnectNeeded, match="IMAP login"):
+        await box.connect()
+    box.server.relay.refuses.clear()
+    box.server.smtp.password = "another"
+    with pytest.raises(ReconnectNeeded, match="SMTP login"):
+        await box.connect()
+
+
+async def test_idle_wakes_the_watch_without_waiting_for_the_poll(box):
+    await box.connect()
+    async with aclosing(box.account.watch(3600)) as moments:
+        await anext(moments)
+        box.server.deliver(mail(subject="New"))
+        await anext(moments)
+    assert await box.subjects() == ["New"]
+
+
+async def test_a_server_without_idle_is_polled(box):
+    box.server.relay.hides = [b"IDLE"]
+    await box.connect()
+    async with aclosing(box.account.watch(0.01)) as moments:
+        for subject in ("One", "Two"):
+            box.server.deliver(mail(subject=subject))
+            await anext(moments)
+            assert await box.subjects() == [subject]
+    assert not any(b" IDLE" in line for line in box.server.relay.commands)
+
+
+async def test_a_dropped_connection_is_replaced_and_ends_a_watch_with_an_error(box):
+    await box.connect()
+    async with aclosing(box.account.watch(3600)) as moments:
+        await anext(moments)
+        box.server.relay.drop_connections()
+        with pytest.raises(RetryLater):
+            await anext(moments)
+    await box.received(mail())
+
+
+async def test_a_new_uidvalidity_announces_no_old_mail_and_loses_no_new(box):
+    """As after a move to another server, where every mail has a new UID and a new arrival time."""
+    client, long_ago = box.server.imap.client, datetime.now(UTC) - timedelta(days=60)
+    old = [mail(subject="Old", date=long_ago) for _ in range(205)] + [mail(subject="Just before connecting")]
+    client.multiappend("INBOX", old)
+    await box.connect()
+    ref = await box.received(announced := mail(subject="Announced"))
+
+    client.rename_folder("INBOX", "Old server")
+    await box.account.close()
+    client.multiappend("INBOX", [*old, announced, mail(subject="Missed")])
+
+    # Intake knows a mail that it has had by its fingerprint.
+    assert await box.subjects() == ["Announced", "Missed"]
+    assert await box.subjects() == []
+    assert await box.account.fetch(ref, id_of(announced)) == announced
+    assert await box.account.gone_from_inbox({ref: id_of(announced)}) == set()
+    assert await box.account.gone_from_inbox({ref: None}) == set()
+    assert await box.account.fetch(ref, None) is None
+
+
+async def test_a_mail_that_the_server_cannot_produce_is_reported_and_the_next_follows(box):
+    await box.connect()
+    uid = box.server.imap.add(mail())
+    box.server.deliver(mail(subject="Next"))
+    pattern = rb"FETCH %d \(BODY" % uid
+    busy = [b"NO [UNAVAILABLE] Busy", b"BAD Request is throttled.", b"NO [OVERQUOTA] Account exceeded bandwidth limits"]
+    for answer in [*busy, b"NO [SERVERBUG] Internal error", *[b"NO It is corrupt"] * (ROUNDS_FOR_A_FAILING_MAIL - 2)]:
+        box.server.relay.refuses[pattern] = answer
+        with pytest.raises(RetryLater):
+            await box.arrivals()
+    unreadable, following = await box.arrivals()
+    assert (unreadable.raw, parse(following.raw)["Subject"]) == (b"", "Next")
+
+
+async def test_sent_may_be_missing_or_go_by_another_name(box):
+    client = box.server.imap.client
+    await box.connect()
+    client.delete_folder("Sent")
+    await box.received(mail())
+    for name in ("Sent", "Sent Items"):
+        reply = box.outgoing()
+        await box.account.file_sent(reply.raw, await box.account.prepare(reply))
+        assert reply.message_id == box.server.imap.read(name)[-1][0]["Message-ID"]
+        if name == "Sent":
+            client.select_folder("INBOX")
+            client.rename_folder("Sent", "Sent Items")
+    assert not client.folder_exists("Sent")
+
+
+async def test_archiving_without_move_spares_other_mail_that_is_flagged_deleted(box):
+    box.server.relay.hides = [b"MOVE"]
+    client = box.server.imap.client
+    uid = box.server.imap.add(mail(subject="Flagged"))
+    client.select_folder("INBOX")
+    client.add_flags([uid], [b"\\Deleted"])
+    await box.account.archive(await box.received(raw := mail()), id_of(raw))
+    assert not any(b"MOVE" in line for line in box.server.relay.commands)
+    assert [each["Subject"] for each, _ in box.server.imap.read()] == ["Flagged"]
+    assert [each["Subject"] for each, _ in box.server.imap.read("Archive")] == ["The plan"]
+
+
+async def test_a_server_that_keeps_no_keywords_says_so(box):
+    box.server.relay.hides = [b"\\*"]
+    with pytest.raises(Refused, match="does not keep labels"):
+        await box.account.label(await box.received(mail()), None, "Done")
+
+
+async def test_mail_filed_in_the_persons_own_folders_is_found(box):
+    box.server.deliver(raw := mail(), "Kunden/Größe: XL")
+    [found] = await box.account.search(Query(folder="all"))
+    assert (found.folder, await box.account.fetch(found.ref, None)) == ("archive", raw)
+
+
+async def test_smtp_tells_not_sent_from_partly_sent_and_from_unknown(box):
+    smtp, outgoing = box.server.smtp, box.outgoing(to=["ben@partner.example", "typo@partner.example"])
+    ticket = await box.account.prepare(outgoing)
+    smtp.faults = ["451 Later", "554 Spam"]
+    for error in (RetryLater, Refused):
+        with pytest.raises(error):
+            await box.account.send(outgoing, ticket)
+    smtp.refuses = set(outgoing.recipients)
+    with pytest.raises(Refused, match="No such user"):
+        await box.account.send(outgoing, ticket)
+    assert smtp.sent == []
+
+    smtp.refuses = {"typo@partner.example"}
+    assert (await box.account.send(outgoing, ticket)).refused == {"typo@partner.example": "550 No such user"}
+    smtp.faults = ["lost"]
+    with pytest.raises(OutcomeUnknown):
+        await box.account.send(outgoing, ticket)
+    assert len(smtp.sent) == 2
+    assert await box.account.was_sent(ticket) is None
+
+
+async def test_news_of_another_mails_flags_is_not_taken_for_mail(box):
+    uid = box.server.imap.add(mail(subject="Old"))
+    await box.connect()
+    box.server.relay.interjects = b"* 1 FETCH (UID %d FLAGS (\\Seen))\r\n" % uid
+    box.server.deliver(mail(subject="New"))
+    assert await box.subjects() == ["New"]
+    assert [each.mail.subject for each in await box.account.search(Query(subject="New"))] == ["New"]
+
+
+async def test_a_mail_that_the_search_does_not_show_yet_is_not_skipped(box):
+    await box.connect()
+    box.server.deliver(mail(subject="New"))
+    box.server.relay.rewrites[rb"SEARCH UID"] = b"SEARCH DRAFT UID"
+    assert await box.subjects() == []
+    box.server.relay.rewrites.clear()
+    assert await box.subjects() == ["New"]
+
+
+async def test_gmail_over_imap_has_labels_and_keeps_copies_and_drafts_in_all_mail(box):
+    relay, client = box.server.relay, box.server.imap.client
+    relay.adds = b" X-GM-EXT-1"
+    relay.rewrites = {rb'X-GM-RAW "?-in:drafts"?': b"UNDRAFT", rb'X-GM-LABELS\.SILENT \("Needs reply"': b"FLAGS (Label"}
+    client.rename_folder("Sent", "[Gmail]/Sent Mail")
+    ref = await box.received(original := mail())
+    box.server.deliver(original, "archive")
+    client.append("Archive", mail(sender=box.address, subject="Half written", answering=original), [b"\\Draft"])
+    await box.account.file_sent((reply := box.outgoing(original, ref)).raw, await box.account.prepare(reply))
+    box.server.deliver(reply.raw, "archive", datetime.now(UTC) + timedelta(seconds=5))
+
+    whole = await box.account.whole_conversation(read_mail(original), ref)
+    assert [each.mail.subject for each in whole] == ["The plan", "Re: The plan"]
+    assert len(await box.account.search(Query(folder="all"))) == 2
+    assert len(box.server.imap.read("[Gmail]/Sent Mail")) == 1
+    await box.account.label(ref, id_of(original), "Needs reply")
+    assert box.server.labels_of(id_of(original)) == ["Label"]

@@ -1,0 +1,148 @@
+"""The local Slack refuses what Slack refuses, or the stories that run on it would prove little."""
+
+import aiohttp
+import pytest
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.playground.slack.member import Member
+from bot.playground.slack.server import LocalSlack
+from bot.playground.slack.workspace import BOT_USER_ID
+from bot.slack.blocks import actions, button, divider, field, modal, option, plain, rich, text_box
+
+
+@pytest.fixture
+async def slack():
+    async with LocalSlack().running() as slack:
+        slack.space.add_user("U1", "Robin Hale")
+        slack.space.add_channel("C1", "joined", ["U1", BOT_USER_ID])
+        slack.space.add_channel("C2", "public", ["U1"], is_private=False)
+        slack.space.add_channel("C3", "private", ["U1"])
+        yield slack
+
+
+@pytest.fixture
+def web(slack):
+    client = AsyncWebClient(slack.bot_token, f"{slack.url}/api/", retry_handlers=[])
+    client.proxy = None
+    return client
+
+
+async def refusal(call):
+    with pytest.raises(SlackApiError) as raised:
+        await call
+    return raised.value.response["error"]
+
+
+def section(text):
+    return {"type": "section", "text": {"type": "mrkdwn", "text": text}}
+
+
+def menu(kind, count):
+    return actions({"type": kind, "action_id": "a", "options": [option("x", str(n)) for n in range(count)]})
+
+
+@pytest.mark.parametrize(
+    ("fits", "too_much"),
+    [
+        ([divider()] * 50, [divider()] * 51),
+        ([section("x" * 3000)], [section("x" * 3001)]),
+        ([section("😀" * 1500)], [section("😀" * 1501)]),
+        ([section(" ")], [section("")]),
+        ([actions(button("x", "a", "v" * 2000))], [actions(button("x", "a", "v" * 2001))]),
+        ([actions(button("x", "a"), button("y", "b"))], [actions(button("x", "a"), button("y", "a"))]),
+        ([{"type": "header", "text": plain("x" * 150)}], [{"type": "header", "text": plain("x" * 151)}]),
+        ([menu("overflow", 5)], [menu("overflow", 6)]),
+        ([menu("static_select", 100)], [menu("static_select", 101)]),
+        ([divider() | {"block_id": "a"}], [divider() | {"block_id": "a"}] * 2),
+        ([divider()], [{"type": "invented"}]),
+    ],
+)
+async def test_blocks_pass_up_to_their_limit(web, slack, fits, too_much):
+    assert await refusal(web.chat_postMessage(channel="C1", text="x", blocks=too_much)) == "invalid_blocks"
+    assert not slack.space.messages
+    assert (await web.chat_postMessage(channel="C1", text="x", blocks=fits))["ok"]
+
+
+async def test_messages_need_a_place_and_a_size_that_slack_takes(web, slack):
+    post = web.chat_postMessage
+    assert await refusal(post(channel="C2", text="x")) == "not_in_channel"
+    assert await refusal(post(channel="C3", text="x")) == "channel_not_found"
+    assert await refusal(post(channel="C1", text="x", blocks=[rich("x" * 3000)] * 5)) == "msg_blocks_too_long"
+    assert await refusal(web.chat_postEphemeral(channel="C1", user="U9", text="x")) == "user_not_in_channel"
+    ours, theirs = (await post(channel="C1", text="x"))["ts"], slack.space.add_message("C1", "U1", "hi").ts
+    assert await refusal(web.chat_update(channel="C1", ts=ours, text="x" * 4001)) == "msg_too_long"
+    assert await refusal(web.chat_update(channel="C1", ts=theirs, text="x")) == "cant_update_message"
+
+
+async def test_tokens_scopes_and_rates_are_checked(web, slack):
+    assert await refusal(web.auth_test(token="xoxb-wrong")) == "invalid_auth"
+    assert await refusal(web.apps_connections_open(app_token=slack.bot_token)) == "not_allowed_token_type"
+    slack.scopes.remove("users:read")
+    assert await refusal(web.users_info(user="U1")) == "missing_scope"
+    with pytest.raises(SlackApiError) as raised:
+        for _ in range(200):
+            await web.usergroups_list()
+    assert raised.value.response.status_code == 429
+    assert int(raised.value.response.headers["Retry-After"]) >= 1
+
+
+async def test_a_trigger_opens_one_view_and_three_stack(web, slack):
+    view, trigger = modal("Title", [divider()]), lambda: slack.space.new_trigger("U1")
+    too_long = view | {"title": plain("x" * 25)}
+    assert await refusal(web.views_open(trigger_id=trigger(), view=too_long)) == "invalid_arguments"
+    opened = (await web.views_open(trigger_id=(used := trigger()), view=view))["view"]
+    assert await refusal(web.views_open(trigger_id=used, view=view)) == "exchanged_trigger_id"
+    slack.space.triggers["old"] = ("U1", -10)
+    assert await refusal(web.views_push(trigger_id="old", view=view)) == "expired_trigger_id"
+    assert await refusal(web.views_update(view_id=opened["id"], hash="stale", view=view)) == "hash_conflict"
+    for _ in range(2):
+        await web.views_push(trigger_id=trigger(), view=view)
+    assert await refusal(web.views_push(trigger_id=trigger(), view=view)) == "push_limit_reached"
+
+
+async def test_a_form_is_checked_before_the_app_hears_of_it(web, slack):
+    number = {"type": "number_input", "is_decimal_allowed": False, "min_value": "1"}
+    wrong = {
+        "required": (text_box(), " ", "Please complete this required field."),
+        "long": (text_box(), "x" * 3001, "You may enter at most 3000 characters."),
+        "email": ({"type": "email_text_input"}, "robin", "Enter a valid email address."),
+        "url": ({"type": "url_text_input"}, "acme", "Enter a valid URL."),
+        "whole": (number, "1.5", "Enter a whole number."),
+        "small": (number, "0", "Enter 1 or more."),
+    }
+    view = modal("Form", [field(id, id, element) for id, (element, _, _) in wrong.items()], submit="Save")
+    await web.views_open(trigger_id=slack.space.new_trigger("U1"), view=view)
+    errors = await Member(slack, "U1").submit({id: typed for id, (_, typed, _) in wrong.items()})
+    assert errors == {id: error for id, (_, _, error) in wrong.items()}
+
+
+async def test_a_response_url_works_five_times(slack):
+    url = slack.response_url("U1", "C1", None)
+    async with aiohttp.ClientSession() as session:
+        statuses = [(await session.post(url, json={"text": "x"})).status for _ in range(6)]
+    assert statuses == [200] * 5 + [404]
+
+
+async def test_a_file_is_shared_once_and_only_after_its_bytes_arrive(web, slack):
+    slack.scopes.add("files:write")
+    upload = await web.files_getUploadURLExternal(filename="log.csv", length=3)
+
+    def share(channel="C1"):
+        return web.files_completeUploadExternal(files=[{"id": upload["file_id"]}], channel_id=channel)
+
+    assert await refusal(share()) == "file_not_found"
+    async with aiohttp.ClientSession() as session:
+        await session.post(upload["upload_url"], data=b"a,b")
+    assert await refusal(share("U1")) == "invalid_arguments"
+    await share()
+    assert await refusal(share()) == "file_not_found"
+    [message] = slack.space.messages.values()
+    assert [(each["name"], each["content"]) for each in message.files] == [("log.csv", b"a,b")]
+
+
+@pytest.mark.parametrize("headers", [{"Origin": "http://other.example"}, {"Origin": "null"}, {"Host": "other.example"}])
+async def test_other_sites_are_refused(slack, headers):
+    async with aiohttp.ClientSession() as session:
+        answer = await session.post(f"{slack.url}/api/auth.test", data={"token": slack.bot_token}, headers=headers)
+    assert answer.status == 403

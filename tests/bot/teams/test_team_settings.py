@@ -1,0 +1,133 @@
+"""Setting a team up, and proving afterwards who did what."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from bot.playground.slack.workspace import BOT_USER_ID
+from bot.teams.desk_settings import Unmeetable
+from tests.support.model import drafts
+from tests.support.team import ADDRESS, CHANNEL, support_team
+
+
+def file_of(person):
+    return person.sees()[-1].message.files[0]["content"].decode("utf-8-sig")
+
+
+async def test_only_its_owner_shares_a_personal_mailbox_and_its_cards_move(robin, world):
+    ana, admin = world.person("Ana Reyes"), world.person("Ada Min", is_admin=True)
+    world.slack.space.add_channel(CHANNEL, "desk", [robin.id, ana.id, BOT_USER_ID], is_private=False)
+    old = await robin.receives()
+    assert "no mailbox that you can change" in (await admin.runs("/inbox settings")).text
+    overview = await robin.runs("/inbox settings")
+    assert "Only this mailbox's owner" in (await admin.clicks(overview, "Change")).text
+
+    await robin.clicks(overview, "Change")
+    assert "Choose a channel" in (await robin.submits(Approvers=[ana.id]))["Channel"]
+    errors = await robin.submits({"Channel": CHANNEL, "How many must approve": "3", "Approvers": [robin.id, ana.id]})
+    assert errors == {
+        "How many must approve": "It needs 3, but only 2 people could approve. Add approvers, or ask for fewer."
+    }
+    assert "Remind after" in await robin.submits({"How many must approve": "1", "Remind after": "soon"})
+    assert "everyone in the workspace" in (await robin.submits({"Remind after": "4 hours"}))["Audience"]
+    assert await robin.submits(Audience=["yes"]) == {}
+
+    assert f"moved to <#{CHANNEL}>" in old.text
+    await ana.clicks(ana.sees(CHANNEL)[0], "Approve")
+    assert len(world.smtp.sent) == 1
+
+
+async def test_an_admin_adds_a_rule_and_hands_a_shared_mailbox_over(world):
+    team, admin = await support_team(world), world.person("Ada Min", is_admin=True)
+    card = await team.receives()
+    assert "no mailbox that you can change" in (await team.ana.runs("/inbox settings")).text
+    overview = await admin.runs("/inbox settings")
+
+    await admin.clicks(await admin.clicks(overview, "Rules"), "Add a rule")
+    assert "at least one condition" in str(await admin.submits())
+    rule = {"The mail is about": "question", "Approver groups": ["S0FINANCE"]}
+    assert "only 2 people" in str(await admin.submits({**rule, "How many must approve": "3"}))
+    assert await admin.submits({"How many must approve": "2"}) == {}
+    assert "Needs 2 approvals from <!subteam^S0FINANCE>" in card.text
+    assert "<@U0ADA> changed the settings" in team.robin.sees()[0].text
+    await admin.clicks(admin.modal, "Remove")
+    assert "Needs 2" not in card.text
+
+    await admin.clicks(overview, "Change")
+    assert await admin.submits(Owner=team.bo.id) == {}
+    assert "made you the owner" in team.bo.sees()[0].text
+    assert "no mailbox that you can change" in (await team.robin.runs("/inbox settings")).text
+
+
+@pytest.mark.parametrize(
+    ("desk", "problem"),
+    [
+        ({"approvers": ["U0ANA", "S0SUPPORT"], "quorum": 3}, "only 2 people"),
+        ({"approvers": ["S0NOBODY"]}, "does not exist"),
+        ({"approvers": ["U0NOBODY"]}, "no user"),
+        ({"rules": [{"domain": "acme.example", "quorum": 0}]}, "at least one person"),
+        ({"rules": [{"intent": "refnud"}]}, "no intent"),
+    ],
+)
+async def test_a_policy_that_cannot_be_met_is_refused(world, desk, problem):
+    with pytest.raises(Unmeetable, match=problem):
+        await support_team(world, **desk)
+
+
+async def test_the_command_line_sets_a_policy_and_exports_the_trail(world):
+    team = await support_team(world)
+    code, said = await world.run("mailbox", "update", ADDRESS, "--quorum", "3")
+    assert (code, said) == (1, "It needs 3, but only 2 people could approve. Add approvers, or ask for fewer.\n")
+    rule = "intent=question approvers=U0FAY,U0GIL quorum=2"
+    assert (await world.run("mailbox", "update", ADDRESS, "--rule", rule, "--remind-after", "2h"))[0] == 0
+    card = await team.receives()
+    for person in (team.eve, team.fay, team.gil):
+        await person.clicks(card, "Approve")
+
+    code, said = await world.run("audit", "--json")
+    rows = [json.loads(line) for line in said.splitlines()]
+    assert [(row["event"], row["actor"]) for row in rows[-6:]] == [
+        ("settings", None),
+        ("proposed", None),
+        ("refused", "U0EVE"),
+        ("voted", "U0FAY"),
+        ("decided", "U0GIL"),
+        ("done", None),
+    ]
+    assert rows[-2]["detail"]["voters"] == ["U0FAY", "U0GIL"]
+
+
+async def test_history_the_export_and_stats_tell_what_happened_to_those_who_may_know(world):
+    team, admin = await support_team(world), world.person("Ada Min", is_admin=True)
+    world.model.will("tools", drafts("See you on Thursday."))
+    edited, plain = await team.receives(), await team.receives()
+    await team.ana.edits(edited, Subject="=1+1", Body="See you on Friday.")
+    await team.bo.clicks(plain, "Approve")
+
+    history = await team.bo.clicks(edited, "History")
+    assert "<@U0ANA> edited it" in history.text
+    changes = json.dumps(history.blocks)
+    assert '"text": "Thursday.", "style": {"strike": true}' in changes
+    assert '"text": "Friday.", "style": {"bold": true}' in changes
+    assert await admin.clicks(edited, "History") is None
+
+    for person in (team.ana, admin):
+        await person.runs("/inbox audit")
+    [row] = [row for row in csv.DictReader(io.StringIO(file_of(team.ana))) if row["event"] == "edited"]
+    assert (row["actor"], row["subject"], row["text"]) == ("U0ANA", "'=1+1", "See you on Friday.")
+    assert "U0ANA" in file_of(admin)
+    assert "Friday" not in file_of(admin)
+    assert "partner.example" not in file_of(admin)
+    assert "approve for none" in (await team.eve.runs("/inbox audit")).text
+
+    stats = await team.ana.runs(f"/inbox stats {ADDRESS} 7 days")
+    for figure in ("2 received · 2 sent", "under a minute", "Sent unedited: 50%"):
+        assert figure in stats.text
+
+
+async def test_the_audit_record_cannot_be_changed(robin, world):
+    for statement in ("UPDATE audit SET actor = 'U0X'", "DELETE FROM audit", "TRUNCATE audit"):
+        with pytest.raises(Exception, match="append-only"):
+            await world.db.execute(statement)
