@@ -11,7 +11,6 @@ from typing import Any, Protocol
 from aiohttp import web
 
 from agent.connectors.providers import Accounts
-from agent.core.interrupts import Action
 from agent.core.kit import Kit
 from agent.mail.message import Mail
 from agent.model.client import Models
@@ -25,6 +24,7 @@ from bot.slack.client import Slack
 from bot.slack.pace import Pace
 from bot.slack.payloads import Click, Command, Payload, Said, Submission
 from bot.slack.people import People
+from store.actions import Action
 from store.approvals import Approval
 from store.checkpoints import Checkpoints
 from store.database import Database, Sql

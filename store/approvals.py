@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
+from store.actions import Action, DecisionKind, with_actions
 from store.database import Sql
 
 State = Literal["open", "decided", "settled"]
 Outcome = Literal["done", "approved", "rejected", "answered", "closed"]
-DecisionKind = Literal["approve", "edit", "reject", "respond"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Approval:
     send_at: datetime | None
     interrupt_id: str
     index: int
-    action: dict[str, Any]
+    action: Action
     author: str | None
     shown_at: datetime | None
     voters: list[str]
@@ -45,7 +45,7 @@ class Approval:
 class Version:
     number: int
     interrupt_id: str
-    action: dict[str, Any]
+    action: Action
     author: str | None
     created_at: datetime
     decision: DecisionKind | None
@@ -64,7 +64,7 @@ SELECT = """
 
 async def get(sql: Sql, team_id: str, approval_id: int) -> Approval | None:
     row = await sql.fetchrow(f"{SELECT} WHERE a.team_id = $1 AND a.id = $2", team_id, approval_id)
-    return Approval(**row) if row else None
+    return Approval(**with_actions(row)) if row else None
 
 
 async def lock(sql: Sql, team_id: str, approval_id: int) -> Approval | None:
@@ -74,7 +74,10 @@ async def lock(sql: Sql, team_id: str, approval_id: int) -> Approval | None:
 
 
 async def of_thread(sql: Sql, thread_id: int) -> list[Approval]:
-    return [Approval(**row) for row in await sql.fetch(f"{SELECT} WHERE a.thread_id = $1 ORDER BY a.id", thread_id)]
+    return [
+        Approval(**with_actions(row))
+        for row in await sql.fetch(f"{SELECT} WHERE a.thread_id = $1 ORDER BY a.id", thread_id)
+    ]
 
 
 async def lock_thread(sql: Sql, thread_id: int) -> list[Approval]:
@@ -89,7 +92,7 @@ async def versions(sql: Sql, approval_id: int) -> list[Version]:
            WHERE v.approval_id = $1 ORDER BY v.number""",
         approval_id,
     )
-    return [Version(**row) for row in rows]
+    return [Version(**with_actions(row)) for row in rows]
 
 
 async def create(sql: Sql, team_id: str, desk_id: int, thread_id: int) -> int:
@@ -102,7 +105,7 @@ async def create(sql: Sql, team_id: str, desk_id: int, thread_id: int) -> int:
 
 
 async def add_version(
-    sql: Sql, approval_id: int, interrupt_id: str, index: int, action: dict[str, Any], author: str | None
+    sql: Sql, approval_id: int, interrupt_id: str, index: int, action: Action, author: str | None
 ) -> int:
     """Make a new current version, which opens the approval again with no votes."""
     number: int = await sql.fetchval(
@@ -110,7 +113,7 @@ async def add_version(
                UPDATE approvals SET version = version + 1, state = 'open' WHERE id = $1 RETURNING version)
            INSERT INTO versions (approval_id, number, interrupt_id, index, action, author)
            SELECT $1, version, $2, $3, $4, $5 FROM bumped RETURNING number""",
-        *(approval_id, interrupt_id, index, action, author),
+        *(approval_id, interrupt_id, index, action.model_dump(), author),
     )
     return number
 
@@ -149,7 +152,7 @@ async def settle(sql: Sql, approval_id: int, outcome: Outcome, reason: str | Non
 
 async def waiting_at(sql: Sql, desk_id: int) -> list[Approval]:
     rows = await sql.fetch(f"{SELECT} WHERE a.desk_id = $1 AND a.state <> 'settled' ORDER BY a.id", desk_id)
-    return [Approval(**row) for row in rows]
+    return [Approval(**with_actions(row)) for row in rows]
 
 
 async def withdraw_vote(sql: Sql, approval_id: int, version: int, voter: str) -> None:

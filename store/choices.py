@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from store.approvals import DecisionKind
+from store.actions import Action, DecisionKind, with_actions
 from store.database import Sql
 from store.mails import StoredMail
 
@@ -17,8 +17,8 @@ class Choice:
     actor: str
     message: str
     at: datetime
-    action: dict[str, Any]
-    proposed: dict[str, Any]
+    action: Action
+    proposed: Action
     """The agent's last version before it. The same as `action` unless people edited it."""
     mailbox_id: int
     mail: dict[str, Any] | None
@@ -42,7 +42,7 @@ async def get(sql: Sql, team_id: str, approval_id: int, version: int) -> Choice 
         f"{_SELECT} WHERE a.team_id = $1 AND d.approval_id = $2 AND d.version = $3 AND t.mailbox_id IS NOT NULL",
         *(team_id, approval_id, version),
     )
-    return Choice(**row) if row else None
+    return Choice(**with_actions(row)) if row else None
 
 
 async def approved(sql: Sql, mailbox_ids: list[int], until: datetime, limit: int) -> list[Choice]:
@@ -52,7 +52,7 @@ async def approved(sql: Sql, mailbox_ids: list[int], until: datetime, limit: int
             ORDER BY d.created_at DESC LIMIT $3""",
         *(mailbox_ids, until, limit),
     )
-    return [Choice(**row) for row in reversed(rows)]
+    return [Choice(**with_actions(row)) for row in reversed(rows)]
 
 
 async def about_sender(sql: Sql, mailbox_id: int, sender: str, until: datetime, limit: int) -> list[Choice]:
@@ -62,7 +62,7 @@ async def about_sender(sql: Sql, mailbox_id: int, sender: str, until: datetime, 
             WHERE t.mailbox_id = $1 AND m.sender = $2 AND d.created_at <= $3 ORDER BY d.created_at DESC LIMIT $4""",
         *(mailbox_id, sender, until, limit),
     )
-    return [Choice(**row) for row in rows]
+    return [Choice(**with_actions(row)) for row in rows]
 
 
 async def ignored(sql: Sql, mailbox_ids: list[int], offset: int, limit: int) -> list[StoredMail]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from store.actions import Action, with_actions
 from store.database import Sql
 from store.mails import StoredMail
 
@@ -24,7 +25,7 @@ class CardSeen:
 
     id: int
     mailbox_id: int
-    action: dict[str, Any]
+    action: Action
     outcome: str | None
     """None while it waits."""
     at: datetime
@@ -69,17 +70,17 @@ async def waiting_cards(sql: Sql, mailbox_ids: list[int]) -> list[CardSeen]:
             ORDER BY l.urgency DESC, l.notice, a.id DESC""",
         mailbox_ids,
     )
-    return [CardSeen(**row) for row in rows]
+    return [CardSeen(**with_actions(row)) for row in rows]
 
 
 async def card(sql: Sql, mailbox_ids: list[int], approval_id: int) -> CardSeen | None:
     row = await sql.fetchrow(f"{_CARDS} WHERE t.mailbox_id = ANY($1) AND a.id = $2", mailbox_ids, approval_id)
-    return CardSeen(**row) if row else None
+    return CardSeen(**with_actions(row)) if row else None
 
 
 async def last_card_about(sql: Sql, mail_id: int) -> CardSeen | None:
     row = await sql.fetchrow(f"{_CARDS} WHERE t.mail_id = $1 ORDER BY a.id DESC LIMIT 1", mail_id)
-    return CardSeen(**row) if row else None
+    return CardSeen(**with_actions(row)) if row else None
 
 
 async def cards_shown(
@@ -92,4 +93,4 @@ async def cards_shown(
             AND ($4::text IS NULL OR $4 IN (p.ts, p.thread_ts)) ORDER BY at DESC LIMIT $5""",
         *(team_id, mailbox_ids, channel, thread_ts, limit),
     )
-    return [CardSeen(**row) for row in reversed(rows)]
+    return [CardSeen(**with_actions(row)) for row in reversed(rows)]

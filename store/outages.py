@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from store.actions import with_actions
 from store.approvals import SELECT, Approval
 from store.database import Sql
 
@@ -47,4 +48,4 @@ async def waiting_trouble(sql: Sql, team_id: str) -> list[Approval]:
             ORDER BY a.id""",
         team_id,
     )
-    return [Approval(**row) for row in rows]
+    return [Approval(**with_actions(row)) for row in rows]

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel, Field, field_validator
 
 from agent.connectors.calendar import Busy
-from agent.core.gates import Gate
-from agent.core.interrupts import Action
+from agent.core.gates import Gate, MailDetails
 from agent.mail.addresses import parse_addresses
+from store.actions import Action
 from store.effects import Effect
 
 USUAL_MINUTES = 30
@@ -105,13 +105,20 @@ class Look(BaseModel):
         return {(e.uid, max(e.start.timestamp(), start), min(e.end.timestamp(), end)) for e in self.clashes}
 
 
+class MeetingDetails(MailDetails, frozen=True):
+    zone: str
+    """The owner's time zone."""
+    look: Look | None = None
+    """What the calendar held when the meeting was proposed."""
+
+
 def in_words(at: datetime) -> str:
     return f"{at:%A} {at.day} {at:%B} at {at:%H:%M} ({at:%Z})"
 
 
 def last_look(action: Action, attempts: Sequence[Effect]) -> Look | None:
     """The latest look at this meeting's time, which is what its card shows. None for a time just edited."""
-    stored = [action.details.get("look"), *(attempt.ticket.get("look") for attempt in attempts)]
+    stored = [MeetingDetails.of(action).look, *(attempt.ticket.get("look") for attempt in attempts)]
     looks = [Look.model_validate(each) for each in stored if each]
     return next((look for look in reversed(looks) if look.is_about(Meeting.model_validate(action.args))), None)
 

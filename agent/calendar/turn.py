@@ -70,7 +70,7 @@ class Turn:
         """As approved, which after an edit is not as proposed."""
         done = {m.tool_call_id for m in self._results() if m.name == SCHEDULE_MEETING.name and ending_of(m) == "done"}
         actions = [each.action for each in await approvals.of_thread(context.db, context.thread.id)] if done else []
-        return [Meeting.model_validate(action["args"]) for action in actions if action["call_id"] in done]
+        return [Meeting.model_validate(action.args) for action in actions if action.call_id in done]
 
     def _results(self) -> list[ToolMessage]:
         return [message for message in self.messages if isinstance(message, ToolMessage)]

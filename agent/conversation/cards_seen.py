@@ -19,15 +19,15 @@ def standing(card: CardSeen) -> str:
     if card.snoozed and not card.outcome:
         return "they snoozed its card, so it can wait"
     if not card.outcome:
-        return _WAITS.get(card.action["kind"], "a card waits for approval")
-    replied = card.outcome == "done" and card.action["name"] == "write_email"
+        return _WAITS.get(card.action.kind, "a card waits for approval")
+    replied = card.outcome == "done" and card.action.name == "write_email"
     return "already answered" if replied else _ENDED.get(card.outcome, "dealt with")
 
 
 async def show_card(lookup: Lookup, card: CardSeen) -> str:
     action = card.action
     state = _ENDED.get(card.outcome, "closed") if card.outcome else "waiting"
-    lines = [f"Card c{card.id}: {action['name']}, {state}", fence(json.dumps(action["args"], ensure_ascii=False)[:500])]
-    if mail_id := action["details"].get("mail_id"):
+    lines = [f"Card c{card.id}: {action.name}, {state}", fence(json.dumps(action.args, ensure_ascii=False)[:500])]
+    if mail_id := action.details.mail_id:
         lines.append(f"It is about {(await lookup.stored(card.mailbox_id, mail_id)).shown(200)}")
     return "\n".join(lines)

@@ -62,7 +62,7 @@ async def _subject(timer: Timer, turn: Turn) -> tuple[Mailbox, dict[str, Any]]:
         raise CannotDo(f"There is no card {about}.")
     else:
         awaits_an_answer = (timer.unless_answered or timer.kind == "nudge") and is_mail(card.action)
-        if awaits_an_answer or not (mail_id := card.action["details"].get("mail_id")):
+        if awaits_an_answer or not (mail_id := card.action.details.mail_id):
             return lookup.mailboxes[card.mailbox_id], {"approval_id": card.id}
         named = await lookup.stored(card.mailbox_id, mail_id)
     return named.mailbox, {"mail": await lookup.whole(named), "ref": named.ref}

@@ -124,14 +124,14 @@ async def _note_on(lookup: Lookup, named: Named) -> str:
 async def _what_needs_them(found: Sequence[Named], query: Query, turn: Turn) -> Result:
     lookup = turn.lookup
     cards = await found_mails.waiting_cards(lookup.db, [*lookup.mailboxes])
-    about_mail = [(card.mailbox_id, id) for card in cards if (id := card.action["details"].get("mail_id"))]
+    about_mail = [(card.mailbox_id, id) for card in cards if (id := card.action.details.mail_id)]
     waiting = [await lookup.stored(*each) for each in about_mail[:MOST]]
     mails = list({each.id: each for each in (*waiting, *found)}.values())
     notes = await notes_on(lookup, mails, query)
     if unsorted := [each for each in mails if not notes[each.id]]:
         notes |= await _sort(unsorted, turn)
     lines = [f"Cards waiting in Slack: {len(cards)}.", *(each.shown(_EXCERPT, notes[each.id]) for each in mails)]
-    others = [await show_card(lookup, card) for card in cards if "mail_id" not in card.action["details"]][:MOST]
+    others = [await show_card(lookup, card) for card in cards if not card.action.details.mail_id][:MOST]
     remarks = [] if mails else [nothing_found(query)]
     if len(found) == query.limit:
         remarks.append(f"I looked at the newest {query.limit} mails in the inbox.")

@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Literal
 
 from agent.connectors.providers import Accounts, identity_of
-from agent.core.interrupts import Action
 from agent.mail.draft import Identity
 from agent.memory.embeddings import Embedder
+from store.actions import Action
 from store.database import Database
 from store.mailboxes import Mailbox
 from store.threads import Thread

@@ -11,9 +11,25 @@ from pydantic import BaseModel, Field
 
 from agent.core.context import Context
 from agent.mail.draft import Draft
-from store.approvals import DecisionKind
+from agent.mail.message import Address
+from store.actions import DecisionKind, Details
 
 Ending = Literal["done", "failed", "withdrawn", "rejected", "responded", "retried"]
+
+
+class MailDetails(Details, frozen=True):
+    """For an action that writes mail, or a card on which the person can write one."""
+
+    sender: Address = Field(alias="from")
+    attachments: list[str] = Field(default_factory=list)
+    """The files that a forward carries, by name."""
+
+
+class TroubleDetails(Details, frozen=True):
+    request: str = ""
+    """What the person asked for, when the work began in Slack."""
+    outage: bool | None = None
+    """Whether the model was down, so that the work can be tried again when it is back. Release 0.1.0 left it out."""
 
 
 @dataclass(frozen=True)

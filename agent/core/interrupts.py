@@ -1,32 +1,34 @@
 """What a paused graph asks for, and how a person's decision is worded for it."""
 
-import hashlib
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, assert_never
 
-from pydantic import BaseModel
+from pydantic import Field
 
-from store.approvals import DecisionKind
+from store.actions import Action, Details
 
 
-class Action(BaseModel, frozen=True):
-    """One thing that waits for a person. Stored as JSON, so a new field needs a default."""
+class ToolDetails(Details, frozen=True):
+    """For a card that any graph can raise: a tool call, a question, a final answer or a tool's result."""
 
-    kind: str
-    """Chooses the card that shows it."""
-    name: str
-    args: dict[str, Any]
-    allowed: list[DecisionKind]
-    call_id: str = ""
-    description: str = ""
-    details: dict[str, Any] = {}
-    """What code, not the model, knows about it: for a reply, the mail it answers and the address it is from."""
+    agent: str = "The agent"
+    transcript: list[tuple[str, str]] = Field(default_factory=list)
+    """The run's latest messages, each with its speaker."""
+    json_schema: dict[str, Any] = Field(default={}, alias="schema")
+    """What a tool's arguments, or a question's answer, must look like."""
+    answer: Any = None
+    """A person's answer to a question. None can be an answer too: see `is_answered`."""
+    problem: str = ""
+    """Why the graph refused the last edit."""
+    tool: str = ""
+    """For a result, the tool that gave it."""
+    args: dict[str, Any] = Field(default_factory=dict)
+    """For a result, what the tool was called with."""
 
     @property
-    def digest(self) -> str:
-        return hashlib.sha256(json.dumps([self.name, self.args, self.details], sort_keys=True).encode()).hexdigest()
+    def is_answered(self) -> bool:
+        return "answer" in self.model_fields_set
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
 from agent.core.gates import ending_of
+from agent.core.interrupts import ToolDetails
 
 
 class ResultReview(AgentMiddleware[AgentState[Any], Any]):
@@ -38,7 +39,7 @@ class ResultReview(AgentMiddleware[AgentState[Any], Any]):
                     "description": "",
                     "kind": "result",
                     "allowed": ["approve", "edit", "reject"],
-                    "details": {"tool": call["name"], "args": call["args"]},
+                    "details": ToolDetails(tool=call["name"], args=call["args"]).stored(),
                 }
             )
             if decision["type"] == "edit":

@@ -14,6 +14,7 @@ from langgraph.types import Command, interrupt
 
 from agent.core.context import Context
 from agent.core.gates import Ending, Gate, Proposal, ending_of
+from store.actions import Action
 
 
 class Review(AgentMiddleware[AgentState[Any], Context]):
@@ -27,8 +28,8 @@ class Review(AgentMiddleware[AgentState[Any], Context]):
         last = state["messages"][-1]
         if not isinstance(last, ToolMessage) or ending_of(last) != "failed":
             return None
-        action = last.artifact["action"]
-        again = self._gates[action["name"]].call(Proposal(action["args"], action["details"]))
+        action = Action(**last.artifact["action"])
+        again = self._gates[action.name].call(Proposal(action.args, action.details.stored()))
         return {"messages": [again], "jump_to": "tools"}
 
     async def awrap_tool_call(

@@ -14,17 +14,17 @@ from pydantic_core import from_json, to_json
 
 from agent.core.interrupts import (
     NO_ANSWER,
-    Action,
     Approve,
     Decision,
     Edit,
     Reject,
     Request,
     Respond,
+    ToolDetails,
     as_langchain_decision,
 )
 from agent.core.json_schema import Schema, resolved, same_json
-from store.approvals import DecisionKind
+from store.actions import Action, DecisionKind
 
 _KINDS: tuple[DecisionKind, ...] = get_args(DecisionKind)
 _INBOX_FLAGS = dict(zip(_KINDS, ("allow_accept", "allow_edit", "allow_ignore", "allow_respond"), strict=True))
@@ -123,7 +123,7 @@ def _question(id: str, value: Any, schema: Schema) -> Request:
         args=facts,
         allowed=["edit", "reject"],
         description=text,
-        details={"schema": schema},
+        details=ToolDetails(schema=schema),
     )
     return Request(id, [action], _for_a_question)
 
@@ -133,7 +133,7 @@ def _tool(name: str, args: Any, description: Any, allowed: Sequence[str], schema
         raise ValueError("No decision is allowed.")
     # LangChain's default description repeats the arguments, and would go on showing the old ones after an edit.
     text = str(description or "").split(f"\n\nTool: {name}\nArgs: ")[0].removeprefix("Tool execution requires approval")
-    details = {"schema": plain_data(schema)} if isinstance(schema, dict) else {}
+    details = ToolDetails(schema=plain_data(schema)) if isinstance(schema, dict) else ToolDetails()
     return Action(kind="tool", name=name, args=plain_data(args), allowed=kinds, description=text, details=details)
 
 
@@ -160,7 +160,7 @@ def _for_agent_inbox(action: Action, args: dict[str, Any], decision: Decision) -
 
 
 def _for_a_question(decisions: Sequence[Decision]) -> Any:
-    return decisions[0].action.details["answer"] if isinstance(decisions[0], Edit) else NO_ANSWER
+    return ToolDetails.of(decisions[0].action).answer if isinstance(decisions[0], Edit) else NO_ANSWER
 
 
 def _typed_like(original: Any, edited: Any) -> Any:

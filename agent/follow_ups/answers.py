@@ -2,12 +2,13 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Any
 
 from agent.connectors.providers import identity_of
+from agent.core.gates import MailDetails
 from agent.mail.draft import Identity
 from agent.mail.message import Address, Mail
 from store import follow_ups, mails
+from store.actions import Action
 from store.approvals import Approval
 from store.database import Sql
 from store.effects import Effect
@@ -52,14 +53,14 @@ async def attach(sql: Sql, follow_up: FollowUp, mailbox: Mailbox, mail: Mail, re
 
 async def as_sent(sql: Sql, mailbox: Mailbox, approval: Approval, effect: Effect) -> Mail:
     """An approved mail as it went out. Its copy may not be in Sent yet."""
-    args, details = approval.action["args"], approval.action["details"]
+    args, details = approval.action.args, MailDetails.of(approval.action)
     parents, names = [], {}
-    if mail_id := details.get("mail_id"):
+    if mail_id := details.mail_id:
         original = Mail.model_validate((await mails.get(sql, mailbox.id, mail_id)).content)
         parents = [each for each in (*original.parents, original.message_id) if each]
         names = {person.address.lower(): person.name for person in original.participants if person.name}
     to, cc = ([Address(name=names.get(a.lower(), ""), address=a) for a in args.get(key, [])] for key in ("to", "cc"))
-    sender = Address.model_validate(details["from"])
+    sender = details.sender
     return Mail(
         message_id=effect.external_id,
         parents=parents,
@@ -74,6 +75,6 @@ async def as_sent(sql: Sql, mailbox: Mailbox, approval: Approval, effect: Effect
     )
 
 
-def is_mail(action: dict[str, Any]) -> bool:
+def is_mail(action: Action) -> bool:
     """Whether approving it sends a mail of ours, to which an answer could come."""
-    return action["kind"] in ("draft", "forward") and "from" in action["details"]
+    return action.kind in ("draft", "forward")

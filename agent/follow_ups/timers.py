@@ -85,8 +85,8 @@ async def describe(sql: Sql, follow_up: FollowUp) -> str:
     topic = f" “{mail.subject or '(no subject)'}”" if mail else " your draft" if follow_up.unsent else ""
     card = await approvals.get(sql, follow_up.team_id, follow_up.approval_id) if follow_up.approval_id else None
     if card and not mail and is_mail(card.action):
-        topic += f" “{card.action['args']['subject'] or '(no subject)'}”"
-        awaited = awaited or card.action["args"]["to"]
+        topic += f" “{card.action.args['subject'] or '(no subject)'}”"
+        awaited = awaited or card.action.args["to"]
     who = ", ".join(awaited) or "the recipient"
     if follow_up.kind == "nudge":
         words = f"Nudge {who} if there is no answer to{topic}"
@@ -109,7 +109,7 @@ def _checked(due_at: datetime, now: datetime) -> datetime:
 async def _sent_from_card(sql: Sql, context: Context, approval_id: int) -> Mail | None:
     # Locked, so that a send finishing just now either is seen here or sees the new row.
     approval = await approvals.lock(sql, context.mailbox.team_id, approval_id)
-    if not approval or approval.desk_id != context.mailbox.desk_id or "from" not in approval.action["details"]:
+    if not approval or approval.desk_id != context.mailbox.desk_id or "from" not in approval.action.details.stored():
         raise CannotFollowUp("This mailbox has no such draft.")
     if approval.state != "settled":
         return None

@@ -27,7 +27,7 @@ class Owner:
 
 
 def correspondent(choice: Choice) -> str:
-    args = choice.action.get("args", {})
+    args = choice.action.args
     return str([*(args.get("to") or args.get("attendees") or []), ""][0]).lower()
 
 
@@ -35,9 +35,9 @@ def letters(choice: Choice, writer: str) -> tuple[Letter | None, Letter]:
     """The model's draft, if it wrote one, and the mail as approved."""
     people = Mail.model_validate(choice.mail).participants if choice.mail else []
     name = next((each.name for each in people if each.address.lower() == correspondent(choice)), "")
-    drafted = choice.proposed.get("args", {}).get("body")
+    drafted = choice.proposed.args.get("body")
     before = read_letter(drafted, writer, name) if drafted else None
-    return before, read_letter(choice.action["args"]["body"], writer, name or (before.addressee if before else ""))
+    return before, read_letter(choice.action.args["body"], writer, name or (before.addressee if before else ""))
 
 
 def slots_edited(choice: Choice, owner: Owner) -> list[str]:
@@ -74,10 +74,10 @@ def _copy(slot: str, uses: Sequence[Use]) -> list[Content]:
 
 
 def _uses(choice: Choice, owner: Owner) -> dict[str, Use]:
-    args, proposed = choice.action.get("args", {}), choice.proposed.get("args", {})
-    if choice.action.get("name") == MEETING and "start" in args and "start" in proposed:
+    args, proposed = choice.action.args, choice.proposed.args
+    if choice.action.name == MEETING and "start" in args and "start" in proposed:
         found = _of_a_meeting(proposed, args, owner.zone)
-    elif choice.action.get("name") == "write_email" and args.get("body"):
+    elif choice.action.name == "write_email" and args.get("body"):
         before, after = letters(choice, owner.name)
         drafted = _parts(before) if before else {}
         found = {slot: (value, drafted.get(slot) != value) for slot, value in _parts(after).items()}

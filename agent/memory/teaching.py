@@ -68,7 +68,7 @@ class Teaching:
     async def edit(self, choice: Choice, owner: edits.Owner) -> None:
         """Raises `ModelFailed`."""
         await self.rules("edit", await self._habits(choice, owner))
-        if choice.action["name"] != "write_email":
+        if choice.action.name != "write_email":
             return
         before, after = edits.letters(choice, owner.name)
         mail = Mail.model_validate(choice.mail) if choice.mail else None

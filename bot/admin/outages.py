@@ -66,7 +66,7 @@ async def check_intake(services: Services) -> None:
 
 
 def _was_held(approval: Approval) -> bool:
-    return approval.action["kind"] == "trouble" and is_outage(str(approval.action["args"].get("problem")))
+    return approval.action.kind == "trouble" and is_outage(str(approval.action.args.get("problem")))
 
 
 async def _model_problem(services: Services) -> str | None:

@@ -115,7 +115,7 @@ async def _apply_held_words(services: Services, sql: Sql, position: Position, ap
     if held and position.has_input(held.id):
         await threads.input_done(sql, held.id)
         return False
-    if not held or not held.author or not position.takes_held_words or "respond" not in approval.action["allowed"]:
+    if not held or not held.author or not position.takes_held_words or "respond" not in approval.action.allowed:
         return False
     outcome = await decide(services, sql, held.author, Ref(approval.id, approval.version), Respond(held.text))
     await threads.input_done(sql, held.id)

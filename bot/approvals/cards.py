@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from agent.core.interrupts import Action
 from agent.mail.message import Mail
 from agent.reply.triage import Triage
 from bot.approvals.frame import closed_card, open_card
@@ -16,10 +15,10 @@ from store.database import Sql
 async def load_card(sql: Sql, team_id: str, approval_id: int) -> Card | None:
     if not (approval := await approvals.get(sql, team_id, approval_id)):
         return None
-    action = Action.model_validate(approval.action)
+    action = approval.action
     thread = await threads.get(sql, team_id, approval.thread_id)
     mailbox = await mailboxes.get(sql, team_id, thread.mailbox_id) if thread.mailbox_id else None
-    mail_id = action.details.get("mail_id")
+    mail_id = action.details.mail_id
     stored = await mails.get(sql, mailbox.id, mail_id) if mailbox and mail_id else None
     # Read in this order, an effect is never newer than the versions beside it.
     attempts = await effects.of_approval(sql, approval_id)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
-from agent.core.interrupts import Action, Approve, Decision, Edit, Reject, Respond
+from agent.core.interrupts import Approve, Decision, Edit, Reject, Respond
 from bot.approvals.policy import Authority, Tally, Terms, Unverified, tally, terms_for
 from bot.setup.timers import Timers
 from store import approvals, audit, desks, posts, queue, threads
-from store.approvals import Approval, DecisionKind
+from store.actions import DecisionKind
+from store.approvals import Approval
 from store.database import Sql
 from store.desks import Desk
 
@@ -31,7 +32,7 @@ async def refusal_for(
     sql: Sql, authority: Authority, desk: Desk, approval: Approval, actor: str, version: int, *, changing: bool = False
 ) -> Refusal | None:
     """Why this person cannot act on that version now. A claim stops only those who are `changing` it."""
-    terms = await terms_for(sql, authority, desk, approval, Action.model_validate(approval.action))
+    terms = await terms_for(sql, authority, desk, approval, approval.action)
     try:
         if not await authority.admits(terms.handlers, actor):
             return Refusal("not_permitted", approval, desk, terms.handlers)
@@ -53,7 +54,7 @@ async def decide(
     if not (approval := await approvals.lock(sql, authority.team_id, approval_id)):
         return Refusal("gone")
     desk = await desks.get(sql, authority.team_id, approval.desk_id)
-    action = Action.model_validate(approval.action)
+    action = approval.action
     if isinstance(decision, Edit) and decision.action.digest == action.digest and "approve" in action.allowed:
         decision = Approve()
     changing = isinstance(decision, Edit | Respond)
@@ -70,7 +71,7 @@ async def decide(
     after = await approvals.get(sql, authority.team_id, approval_id)
     assert after
     # A mail's card goes straight to "Sent", with one update. The ledger shows "Sending" if that takes a while.
-    if after.decision not in ("approve", "edit") or after.send_at or after.action["kind"] != "draft":
+    if after.decision not in ("approve", "edit") or after.send_at or after.action.kind != "draft":
         await posts.refresh_card(sql, approval_id)
     return after
 
@@ -81,7 +82,7 @@ async def _apply(
     """Everything that asks the directory comes before the first write."""
     match decision:
         case Approve():
-            terms = await terms_for(sql, authority, desk, approval, Action.model_validate(approval.action))
+            terms = await terms_for(sql, authority, desk, approval, approval.action)
             count = await tally(authority, terms, list(dict.fromkeys([*approval.voters, actor])))
             if actor not in count.counted:
                 return Refusal("not_counted", approval, desk, _still_needed(count, terms))
@@ -94,7 +95,7 @@ async def _apply(
         case Edit(edited):
             count = await tally(authority, await terms_for(sql, authority, desk, approval, edited), [actor])
             version = await approvals.add_version(
-                sql, approval.id, approval.interrupt_id, approval.index, edited.model_dump(), actor
+                sql, approval.id, approval.interrupt_id, approval.index, edited, actor
             )
             await approvals.claim(sql, approval.id, None)
             await audit.about(sql, approval, "edited", actor=actor, version=version, digest=edited.digest)
@@ -119,7 +120,7 @@ async def _vote(
         return
     await approvals.decide(sql, approval.id, version, kind, actor)
     await audit.about(sql, approval, "decided", actor=actor, version=version, kind=kind, voters=count.counted)
-    is_retry = kind == "approve" and approval.action["kind"] == "trouble"
+    is_retry = kind == "approve" and approval.action.kind == "trouble"
     if (window := Timers.model_validate(desk.timers).undo_for) and not is_retry:
         await approvals.hold(sql, approval.id, window)
         await queue.enqueue(sql, "release", after=window, approval_id=approval.id, version=version)
@@ -133,7 +134,7 @@ def _still_needed(count: Tally, terms: Terms) -> tuple[str, ...]:
 
 async def waive(sql: Sql, authority: Authority, approval: Approval) -> None:
     """Approve a new proposal in the name of a rule, if one says that it needs nobody."""
-    desk, action = await desks.get(sql, approval.team_id, approval.desk_id), Action.model_validate(approval.action)
+    desk, action = await desks.get(sql, approval.team_id, approval.desk_id), approval.action
     if not desk.rules or approval.state != "open" or "approve" not in action.allowed:
         return
     if rule := (await terms_for(sql, authority, desk, approval, action)).waived_by:

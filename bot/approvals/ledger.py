@@ -11,7 +11,6 @@ from typing import Any
 
 from agent.connectors.errors import ConnectorError, OutcomeUnknown
 from agent.core.context import Performed
-from agent.core.interrupts import Action
 from bot.approvals.reconcile import retire, settle
 from bot.services import Performer, Prepared, Services
 from store import approvals, audit, effects, mailboxes, posts, threads
@@ -27,11 +26,11 @@ _SHOW_SENDING_AFTER = 0.5
 
 async def perform(services: Services, thread: Thread, call_id: str) -> Performed:
     db = services.db
-    approval = next((a for a in await approvals.of_thread(db, thread.id) if a.action["call_id"] == call_id), None)
+    approval = next((a for a in await approvals.of_thread(db, thread.id) if a.action.call_id == call_id), None)
     if not approval or approval.decision not in ("approve", "edit"):
         return Performed("withdrawn")
     assert thread.mailbox_id
-    action = Action.model_validate(approval.action)
+    action = approval.action
     mailbox = await mailboxes.get(db, thread.team_id, thread.mailbox_id)
     performer = services.parts.performers[action.name](services, mailbox, approval, action)
     state: State | None

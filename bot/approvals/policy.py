@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from agent.core.interrupts import Action
 from bot.setup.rules import Facts, Rule, is_group
 from store import mailboxes, mails, threads
+from store.actions import Action
 from store.approvals import Approval
 from store.database import Sql
 from store.desks import Desk
@@ -121,11 +121,11 @@ async def _facts(sql: Sql, approval: Approval, action: Action) -> Facts:
     intent: str | None = ""
     if thread.mailbox_id:
         address = (await mailboxes.get(sql, approval.team_id, thread.mailbox_id)).address
-    if thread.mailbox_id and (mail_id := action.details.get("mail_id") or thread.mail_id):
+    if thread.mailbox_id and (mail_id := action.details.mail_id or thread.mail_id):
         # A mail that was never triaged could be about anything.
         intent = ((await mails.get(sql, thread.mailbox_id, mail_id)).triage or {}).get("intent")
     given = [action.args.get(name) or [] for name in _RECIPIENT_ARGS]
     recipients = tuple(str(to).lower() for each in given for to in (each if isinstance(each, list) else [each]))
-    is_new = bool(set(recipients) - set(action.details.get("known", [])))
+    is_new = bool(set(recipients) - set(action.details.known))
     earlier = tuple((each.triage or {}).get("intent") for each in await mails.replaced_by(sql, thread.id))
     return Facts(action.name, action.args, address, intent, earlier, recipients, is_new)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent.core.interrupts import Action, Approve, Decision, Edit, Reject, Request, Respond
+from agent.core.interrupts import Approve, Decision, Edit, Reject, Request, Respond
 from bot.services import Services
 from store import approvals, audit, desks, effects, posts, retention, threads
+from store.actions import Action
 from store.approvals import Approval, Outcome
 from store.database import Sql
 from store.threads import Thread
@@ -82,7 +83,7 @@ async def _settle_passed(sql: Sql, thread: Thread, approval: Approval) -> None:
 async def _take_continued(sql: Sql, passed: list[Approval]) -> Approval | None:
     """The approval whose card goes on to show the next action: after words for the agent, a retry or a failed send."""
     for approval in passed:
-        retried = approval.decision == "approve" and approval.action["kind"] == "trouble"
+        retried = approval.decision == "approve" and approval.action.kind == "trouble"
         if approval.decision == "respond" or retried or await effects.get(sql, approval.id, approval.version):
             passed.remove(approval)
             return approval
@@ -102,7 +103,7 @@ async def _propose(
         await posts.add_card(
             sql, thread.team_id, approval_id, recipient=recipient, channel=channel, thread_ts=thread.thread_ts
         )
-    await approvals.add_version(sql, approval_id, interrupt_id, index, action.model_dump(), None)
+    await approvals.add_version(sql, approval_id, interrupt_id, index, action, None)
     approval = await approvals.get(sql, thread.team_id, approval_id)
     assert approval
     await audit.about(sql, approval, "proposed", tool=action.name, digest=action.digest)
@@ -119,10 +120,10 @@ def _decision(approval: Approval) -> Decision | None:
         case "approve":
             return Approve()
         case "edit":
-            return Edit(Action.model_validate(approval.action))
+            return Edit(approval.action)
         case "respond" if approval.author:
             # The agent never saw the edit, and would otherwise redraft from its own text.
-            edited = json.dumps(approval.action["args"], ensure_ascii=False)
+            edited = json.dumps(approval.action.args, ensure_ascii=False)
             return Respond(f"{approval.message}\n\nStart from their edited version: {edited}")
         case "respond":
             return Respond(approval.message or "")

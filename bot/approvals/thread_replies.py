@@ -73,15 +73,13 @@ async def announce_redraft(services: Services, sql: Sql, approval: Approval) -> 
     if approval.version == 1:
         return
     before = (await approvals.versions(sql, approval.id))[-2]
-    if before.decision == "respond" and before.action["args"] == approval.action["args"]:
-        words = "I left it as it was." + (" My answer is on the card." if approval.action["description"] else "")
+    if before.decision == "respond" and before.action.args == approval.action.args:
+        words = "I left it as it was." + (" My answer is on the card." if approval.action.description else "")
     elif before.decision == "respond":
         words = (
-            "I have a question first: see the card."
-            if approval.action["kind"] == "question"
-            else "The card is updated."
+            "I have a question first: see the card." if approval.action.kind == "question" else "The card is updated."
         )
-    elif before.action["kind"] != "trouble":
+    elif before.action.kind != "trouble":
         words = "⚠️ That did not go through cleanly. The card says why."
     else:
         return

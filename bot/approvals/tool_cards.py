@@ -5,7 +5,7 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
-from agent.core.interrupts import Action
+from agent.core.interrupts import ToolDetails
 from agent.core.json_schema import Schema, faults, same_json
 from agent.external.transcript import as_text
 from bot.approvals.schema_form import form_blocks, read_form
@@ -33,6 +33,7 @@ from bot.slack.blocks import (
 from bot.slack.card import Card, CardAction, Face, FieldErrors, Form, Kind
 from bot.slack.long_text import long_field, read_long
 from bot.slack.payloads import Submission
+from store.actions import Action
 
 _ON_A_CARD = 7000
 _MOST_ARGUMENTS = 30  # each takes a block or more, and a modal has 100
@@ -51,38 +52,41 @@ _ACTION_IDS = {
 
 
 def _title(card: Card) -> str:
-    action = card.action
+    action, details = card.action, ToolDetails.of(card.action)
     match action.kind:
         case "ask":
             question = one_line(action.description or call_line(action.args) or "A question", 150)
-            return (
-                f"{question} → {one_line(as_text(action.details['answer']), 120)}" if _has_answer(action) else question
-            )
+            return f"{question} → {one_line(as_text(details.answer), 120)}" if details.is_answered else question
         case "answer":
-            return f"The answer of {action.details['agent']}"
+            return f"The answer of {details.agent}"
         case "result":
-            return f"The result of {action.details['tool']}"
+            return f"The result of {details.tool}"
     return one_line(f"{action.name} · {call_line(action.args)}" if action.args else action.name, 280)
 
 
 def _heading(action: Action) -> list[Block | str]:
-    agent = span(action.details.get("agent", "The agent"), "bold")
+    agent = span(ToolDetails.of(action).agent, "bold")
     match action.kind:
         case "ask":
             return [agent, " asks"]
         case "answer":
             return [agent, " has an answer, which is posted once it is approved"]
         case "result":
-            call = one_line(call_line(action.details["args"]), 300)
-            return ["May the model see this result of ", span(action.details["tool"], "code"), f"?\n{call}".rstrip()]
+            call = one_line(call_line(ToolDetails.of(action).args), 300)
+            return [
+                "May the model see this result of ",
+                span(ToolDetails.of(action).tool, "code"),
+                f"?\n{call}".rstrip(),
+            ]
     return [agent, " wants to run ", span(one_line(action.name, 200), "code")]
 
 
 def _body(action: Action) -> tuple[list[Block], int]:
     """All that deciding it would do, and how many characters that is."""
+    details = ToolDetails.of(action)
     blocks = passage(action.description) if action.description.strip() else []
     args = action.args if len(action.args) <= _MOST_ARGUMENTS else {"Arguments": action.args}
-    facts = [*args.items(), *([("Answer", action.details["answer"])] if _has_answer(action) else [])]
+    facts = [*args.items(), *([("Answer", details.answer)] if details.is_answered else [])]
     size = width(action.description)
     for name, value in facts:
         text = as_text(value) if value != "" else '""'
@@ -95,10 +99,9 @@ def _body(action: Action) -> tuple[list[Block], int]:
             blocks += [rich(span(clip(name, 200), "bold")), *passage(whole, "preformatted")]
         else:
             blocks.append(rich(span(f"{clip(name, 200)}  ", "bold"), text))
-    if problem := action.details.get("problem"):
-        blocks.append(
-            warning(f"The agent refused this {'answer' if _has_answer(action) else 'edit'}, and nothing ran.", problem)
-        )
+    if details.problem:
+        refused = "answer" if details.is_answered else "edit"
+        blocks.append(warning(f"The agent refused this {refused}, and nothing ran.", details.problem))
     return blocks, size
 
 
@@ -123,7 +126,7 @@ def _face(card: Card, short: bool) -> Face:
         review = button("Review", AgentAction.REVIEW, card.ref, "primary")
         buttons = {"review": review} | {kind: each for kind, each in buttons.items() if kind in ("reject", "respond")}
         body = [] if action.kind == "answer" else [small(_title(card)), aside("It is too long for a card. Review it.")]
-    context = [button("Messages", AgentAction.MESSAGES, card.ref)] if action.details.get("transcript") else []
+    context = [button("Messages", AgentAction.MESSAGES, card.ref)] if ToolDetails.of(action).transcript else []
     notification = "".join(each if isinstance(each, str) else each["text"] for each in heading)
     return Face(notification, [rich(*heading), *body], [*buttons.values(), *context], whole)
 
@@ -136,7 +139,7 @@ def review_modal(card: Card) -> Block:
 
 
 def messages_modal(card: Card) -> Block:
-    lines = card.action.details.get("transcript", [])
+    lines = ToolDetails.of(card.action).transcript
     while True:
         blocks = [rich(span(one_line(who, 100), "bold"), f"\n{clip(text, 2700)}") for who, text in lines]
         if fits_a_modal(view := modal("Messages", blocks or [small("They are no longer kept.")])):
@@ -145,20 +148,16 @@ def messages_modal(card: Card) -> Block:
 
 
 def _tool_form(card: Card) -> Form:
-    blocks, metadata = form_blocks(card.action.args, card.action.details.get("schema", {}))
+    blocks, metadata = form_blocks(card.action.args, ToolDetails.of(card.action).json_schema)
     return Form("Edit", "Approve", [rich(span(one_line(card.action.name, 200), "code")), *blocks], metadata)
 
 
 def _read_tool(card: Card, form: Submission) -> Action:
     action = card.action
-    args = read_form(action.args, action.details.get("schema", {}), form)
+    args = read_form(action.args, ToolDetails.of(action).json_schema, form)
     if same_json(args, action.args):
         return action
-    return action.model_copy(update={"args": args, "details": _without_problem(action)})
-
-
-def _without_problem(action: Action) -> dict[str, Any]:
-    return {key: value for key, value in action.details.items() if key != "problem"}
+    return action.model_copy(update={"args": args}).with_details(ToolDetails(problem=""))
 
 
 def _text_form(key: str) -> Callable[[Card], Form]:
@@ -176,26 +175,23 @@ def _read_text(card: Card, form: Submission) -> Action:
     return card.action if text.strip() == before.strip() else card.action.model_copy(update={"args": {key: text}})
 
 
-def _has_answer(action: Action) -> bool:
-    return "answer" in action.details
-
-
 def _answer_fields(action: Action) -> tuple[dict[str, Any], Schema, bool]:
     """The values and schema of a typed answer's form, and whether its fields are the answer's own."""
-    schema, given = action.details["schema"], action.details.get("answer")
+    schema, given = ToolDetails.of(action).json_schema, ToolDetails.of(action).answer
     if schema.get("properties"):
         return given or {}, schema, True
     wrapped = {"properties": {"answer": schema}, "required": ["answer"], "$defs": schema.get("$defs", {})}
-    return {"answer": given} if _has_answer(action) else {}, wrapped, False
+    return {"answer": given} if ToolDetails.of(action).is_answered else {}, wrapped, False
 
 
 def _question_form(card: Card) -> Form:
     action = card.action
     question = [rich(span(one_line(action.description or call_line(action.args) or "Answer", 2000), "bold")), divider()]
-    if action.details["schema"]:
+    if ToolDetails.of(action).json_schema:
         blocks, metadata = form_blocks(*_answer_fields(action)[:2])
         return Form("Answer", "Answer", [*question, *blocks], metadata)
-    given, joins = action.details.get("answer", ""), dict[str, list[str]]()
+    details, joins = ToolDetails.of(action), dict[str, list[str]]()
+    given = details.answer if details.is_answered else ""
     ways = [option("Text", "text"), option("JSON", "json")]
     choice = {"type": "static_select", "options": ways, "initial_option": ways[not isinstance(given, str)]}
     blocks = [
@@ -206,7 +202,7 @@ def _question_form(card: Card) -> Form:
 
 
 def _read_question(card: Card, form: Submission) -> Action:
-    if card.action.details["schema"]:
+    if ToolDetails.of(card.action).json_schema:
         values, schema, own_fields = _answer_fields(card.action)
         typed = read_form(values, schema, form)
         return answered(card.action, typed if own_fields else typed["answer"])
@@ -219,12 +215,12 @@ def _read_question(card: Card, form: Submission) -> Action:
 
 def answered(question: Action, answer: Any) -> Action:
     """The question with an answer to it, which others can now approve."""
-    update = {"details": _without_problem(question) | {"answer": answer}, "allowed": ["approve", "edit", "reject"]}
-    return question.model_copy(update=update)
+    update = {"allowed": ["approve", "edit", "reject"]}
+    return question.model_copy(update=update).with_details(ToolDetails(answer=answer, problem=""))
 
 
 def takes_words(question: Action, words: str) -> bool:
-    return not faults(words, question.details["schema"])
+    return not faults(words, ToolDetails.of(question).json_schema)
 
 
 _TOOL = Kind(_face, _title, _tool_form, _read_tool, doing="Approved")

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from agent.calendar.meeting import Look, Meeting, last_look
+from agent.calendar.meeting import Look, Meeting, MeetingDetails, last_look
 from agent.calendar.zones import stored_zone
 from agent.connectors.calendar import Busy
-from agent.mail.message import Address
+from agent.core.gates import MailDetails
 from bot.calendar.form import meeting_form, read_meeting
 from bot.mail.cards import incoming
 from bot.slack.blocks import Block, aside, button, divider, one_line, passage, rich, section, small, span, warning, when
@@ -54,8 +54,8 @@ def _time(card: Card, meeting: Meeting) -> str:
 
 
 def _who(card: Card, meeting: Meeting) -> list[Block]:
-    known = card.action.details.get("known", [])
-    spans = [span("From  ", "bold"), span(str(Address.model_validate(card.action.details["from"])))]
+    known = card.action.details.known
+    spans = [span("From  ", "bold"), span(str(MailDetails.of(card.action).sender))]
     for place, address in enumerate(meeting.attendees):
         spans += [span(", ") if place else span("\nInvites  ", "bold"), span(address)]
         if address.lower() not in known:
@@ -104,7 +104,7 @@ def _clock(card: Card, at: datetime) -> str:
 
 
 def _local(card: Card, at: datetime) -> datetime:
-    return at.astimezone(stored_zone(card.action.details["zone"]))
+    return at.astimezone(stored_zone(MeetingDetails.of(card.action).zone))
 
 
 def _title(card: Card) -> str:

@@ -4,18 +4,18 @@ from datetime import UTC, datetime, tzinfo
 
 from pydantic import ValidationError
 
-from agent.calendar.meeting import MAX_ATTENDEES, MAX_MINUTES, MIN_MINUTES, Meeting
+from agent.calendar.meeting import MAX_ATTENDEES, MAX_MINUTES, MIN_MINUTES, Meeting, MeetingDetails
 from agent.calendar.zones import moment, stored_zone
-from agent.core.interrupts import Action
 from bot.slack.blocks import field, small, text_box
 from bot.slack.card import Card, FieldErrors, Form
 from bot.slack.payloads import Submission
+from store.actions import Action
 
 _TYPED = ("title", "minutes", "attendees", "location", "description")
 
 
 def meeting_form(card: Card) -> Form:
-    meeting, zone = Meeting.model_validate(card.action.args), stored_zone(card.action.details["zone"])
+    meeting, zone = Meeting.model_validate(card.action.args), stored_zone(MeetingDetails.of(card.action).zone)
     start = meeting.start.astimezone(zone)
     length = {"type": "number_input", "is_decimal_allowed": False, "initial_value": str(meeting.minutes)}
     blocks = [
@@ -37,7 +37,7 @@ def read_meeting(card: Card, form: Submission) -> Action:
     errors: dict[str, str] = {}
     start = before = Meeting.model_validate(card.action.args).start
     try:
-        start = _start(form, before, stored_zone(card.action.details["zone"]))
+        start = _start(form, before, stored_zone(MeetingDetails.of(card.action).zone))
     except FieldErrors as wrong:
         errors = wrong.errors
     try:

@@ -17,13 +17,14 @@ from agent.calendar.meeting import SCHEDULE_MEETING, Meeting, in_words, last_loo
 from agent.connectors.calendar import CalendarAccount, Created, Invitation
 from agent.connectors.calendars import open_calendar
 from agent.connectors.errors import ConnectorError, OutcomeUnknown, Refused
-from agent.core.interrupts import Action
+from agent.core.gates import MailDetails
 from agent.mail.compose import Outgoing, compose
 from agent.mail.draft import Draft
-from agent.mail.message import Address, Attachment
+from agent.mail.message import Attachment
 from bot.mail.intake import take_in
 from bot.services import Prepared, Services
 from store import effects, meetings, queue
+from store.actions import Action
 from store.approvals import Approval
 from store.database import Sql
 from store.effects import Effect
@@ -45,7 +46,7 @@ class MeetingSchedule:
         invitation, now = self._invitation, await self.services.people.now(self.mailbox.owner)
         if invitation.start <= now:
             raise Refused("That time has passed. Edit the meeting to choose another.")
-        if self.action.details.get("mail_id"):
+        if self.action.details.mail_id:
             # A newer mail from the sender, or an answer from a mail client, closes the approval here.
             with suppress(ConnectorError):
                 await take_in(self.services, self.mailbox.id)
@@ -122,7 +123,7 @@ class MeetingSchedule:
             title=meeting.title,
             start=meeting.start,
             end=meeting.end,
-            organizer=Address.model_validate(self.action.details["from"]),
+            organizer=MailDetails.of(self.action).sender,
             attendees=meeting.attendees,
             location=meeting.location,
             description=meeting.description,
@@ -143,5 +144,5 @@ def _mail(invitation: Invitation, now: datetime) -> Outgoing:
 
 async def file_invitation(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
     """The mail joins the ledger row after the row was read, so sending's own hook does not see it."""
-    if approval.action["name"] == SCHEDULE_MEETING.name and not effect.payload:
+    if approval.action.name == SCHEDULE_MEETING.name and not effect.payload:
         await queue.enqueue(sql, "file_sent", after=_FILE_AFTER, approval_id=approval.id, version=effect.version)

@@ -59,10 +59,10 @@ class SlackHost:
 async def card_proposed(services: Services, sql: Sql, approval: Approval) -> None:
     if not (request := await requests.of_thread(sql, approval.team_id, approval.thread_id)):
         return
-    is_reply = approval.action["name"] == WRITE_EMAIL.name
-    await requests.watch_mail(sql, approval.thread_id, approval.action["details"].get("mail_id") if is_reply else None)
+    is_reply = approval.action.name == WRITE_EMAIL.name
+    await requests.watch_mail(sql, approval.thread_id, approval.action.details.mail_id if is_reply else None)
     if not request.answer:
-        await show(sql, request, answers.card_follows(approval.action["kind"]))
+        await show(sql, request, answers.card_follows(approval.action.kind))
 
 
 async def card_done(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:

@@ -14,7 +14,7 @@ from langgraph.pregel import Pregel
 from agent.calendar.meeting import SCHEDULE_MEETING
 from agent.core.context import Performed
 from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, WRITE_EMAIL, ending_of
-from agent.core.interrupts import Action, Approve, Decision, Respond
+from agent.core.interrupts import Approve, Decision, Respond
 from agent.reply.triage import Classification
 from agent.runner import LocalRunner, Position
 from bot.approvals.own_graphs import context_for
@@ -24,6 +24,7 @@ from bot.evaluation.scratch import thread_for
 from bot.evaluation.usage import Usage
 from bot.services import Services
 from store import mails
+from store.actions import Action
 from store.threads import Thread
 
 log = logging.getLogger(__name__)

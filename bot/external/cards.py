@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from agent.core.interrupts import ToolDetails
 from bot.approvals.permissions import authority
 from bot.approvals.policy import terms_for
 from bot.approvals.reconcile import settle, settle_decided
@@ -15,10 +16,8 @@ from store.threads import Thread
 
 async def own_description(services: Services, card: Card) -> Extras:
     """Filled in from the version on the card, so that it follows an edit."""
-    action = card.action
-    name, args = (
-        (action.details["tool"], action.details["args"]) if action.kind == "result" else (action.name, action.args)
-    )
+    action, details = card.action, ToolDetails.of(card.action)
+    name, args = (details.tool, details.args) if details.tool else (action.name, action.args)
     tool = services.config.tools.get(name)
     is_wanted = card.mailbox and card.approval.state == "open"
     return Extras(notes.described(tool.description, args) if tool and is_wanted else [])
@@ -54,14 +53,13 @@ async def reopen(sql: Sql, thread: Thread, problems: Mapping[str, str]) -> bool:
     refused = [a for a in await approvals.lock_thread(sql, thread.id) if a.interrupt_id in problems]
     refused = [approval for approval in refused if (approval.decision, approval.outcome) == ("edit", "approved")]
     for approval in refused:
-        details = approval.action["details"] | {"problem": problems[approval.interrupt_id]}
         await agent_runs.unsettle(sql, approval.id)
         version = await approvals.add_version(
             sql,
             approval.id,
             approval.interrupt_id,
             approval.index,
-            approval.action | {"details": details},
+            approval.action.with_details(ToolDetails(problem=problems[approval.interrupt_id])),
             approval.author,
         )
         await audit.about(sql, approval, "reopened", version=version)

@@ -1,6 +1,6 @@
 """A mention in an agent's channel starts a run, and one in its Slack thread continues it."""
 
-from agent.core.interrupts import Action, Edit, Respond
+from agent.core.interrupts import Edit, Respond, ToolDetails
 from bot.approvals.decide import Refusal
 from bot.approvals.permissions import authority, decide
 from bot.approvals.policy import Unverified
@@ -72,9 +72,9 @@ async def _continue(services: Services, sql: Sql, said: Said, thread: Thread) ->
 
 
 async def _answers_the_card(services: Services, sql: Sql, said: Said, approval: Approval) -> bool:
-    action, ref = Action.model_validate(approval.action), Ref(approval.id, approval.version)
+    action, ref = approval.action, Ref(approval.id, approval.version)
     if action.kind == "ask":
-        if "answer" in action.details or not takes_words(action, said.text):
+        if ToolDetails.of(action).is_answered or not takes_words(action, said.text):
             await tell(sql, said, says("Use the buttons on the card to answer this one."))
         elif isinstance(
             outcome := await decide(services, sql, said.user, ref, Edit(answered(action, said.text))), Refusal

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from langchain_core.messages import HumanMessage
 from langgraph.types import Command
 
-from agent.core.interrupts import Action, Approve, Decision, Edit, Request
+from agent.core.interrupts import Approve, Decision, Edit, Request, ToolDetails
 from agent.external.engine import Engine, Input, RunFailed, Snapshot, Unreachable
 from agent.external.shapes import plain_data, read_breakpoint, read_interrupt
 from agent.external.transcript import final_answer, transcript
@@ -23,6 +23,7 @@ from bot.external.progress import Pace, Progress
 from bot.services import Services
 from bot.setup.config import AgentConfig
 from store import agent_runs, audit
+from store.actions import Action
 from store.queue import Later
 from store.threads import Thread
 
@@ -117,7 +118,7 @@ class AgentRunner:
         await self._progress.rest(now.fed, now.values, "waiting" if requests else "done")
         async with self._db.transaction() as sql:
             await cards.close_overtaken(sql, self._thread, [request.interrupt_id for request in requests])
-        context = {"agent": self._name, "transcript": transcript(now.values)} if requests else {}
+        context = ToolDetails(agent=self._name, transcript=plain_data(transcript(now.values)) if requests else [])
         return replace(position, requests=[_with_details(request, context) for request in requests])
 
     async def _finish(self) -> list[Request]:
@@ -168,8 +169,8 @@ class AgentRunner:
         raise Later(_LOOK_AGAIN_AFTER)
 
 
-def _with_details(request: Request, details: dict[str, Any]) -> Request:
-    actions = [action.model_dump() | {"details": action.details | details} for action in request.actions]
+def _with_details(request: Request, details: ToolDetails) -> Request:
+    actions = [action.with_details(details).model_dump() for action in request.actions]
     return replace(request, actions=[Action.model_validate(plain_data(action)) for action in actions])
 
 

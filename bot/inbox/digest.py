@@ -117,7 +117,7 @@ async def _clear(sql: Sql, team_id: str, approval_id: int) -> bool:
     assert found
     thread = await threads.lock(sql, found.thread_id)
     approval = await approvals.lock(sql, team_id, approval_id)
-    if not approval or approval.state != "open" or approval.action["kind"] != "notice":
+    if not approval or approval.state != "open" or approval.action.kind != "notice":
         return False
     await retire(sql, thread.id, "cleared")
     if thread.mail_id:

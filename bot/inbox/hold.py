@@ -33,7 +33,7 @@ async def list_card(services: Services, sql: Sql, approval: Approval) -> None:
     if thread.graph == "mail" and thread.mailbox_id and thread.mail_id:
         triage = (await mails.get(sql, thread.mailbox_id, thread.mail_id)).triage
     urgency = _URGENCY.get(triage["priority"], NORMAL) if triage else NORMAL
-    await listings.put(sql, approval.id, notice=approval.action["kind"] == "notice", urgency=urgency)
+    await listings.put(sql, approval.id, notice=approval.action.kind == "notice", urgency=urgency)
 
 
 async def holds(services: Services, card: Card, post: Post) -> bool:

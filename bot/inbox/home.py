@@ -84,10 +84,9 @@ async def watch_health(services: Services) -> None:
 
 async def count_draft(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
     """A sent draft is unedited if nobody wrote a version of it, or had it redrafted."""
-    if approval.action["kind"] == WRITE_EMAIL.kind:
+    if approval.action.kind == WRITE_EMAIL.kind:
         edited = any(
-            version.author
-            or (version.action["kind"] == WRITE_EMAIL.kind and version.action["args"] != approval.action["args"])
+            version.author or (version.action.kind == WRITE_EMAIL.kind and version.action.args != approval.action.args)
             for version in await approvals.versions(sql, approval.id)
         )
         await tallies.count(sql, approval.desk_id, unedited=not edited)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agent.core.interrupts import Action
 from bot.approvals.cards import load_card
 from bot.approvals.permissions import authority, is_approver, may_read
 from bot.approvals.policy import terms_for
@@ -91,7 +90,7 @@ async def sent_lately(services: Services, person: str, desk_ids: list[int], most
 async def _is_called_in(services: Services, person: str, desk: Desk, listing: Listing) -> bool:
     if not (approval := await approvals.get(services.db, services.team_id, listing.approval_id)):
         return False
-    terms = await terms_for(services.db, authority(services), desk, approval, Action.model_validate(approval.action))
+    terms = await terms_for(services.db, authority(services), desk, approval, approval.action)
     return await _is_among(services, person, [*terms.handlers])
 
 

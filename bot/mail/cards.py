@@ -1,8 +1,9 @@
 """The cards about a mail: a draft to send, forward or save; a notice; a question; and trouble."""
 
+from agent.core.gates import MailDetails, TroubleDetails
 from agent.mail.checks import placeholders, promises_attachment
 from agent.mail.draft import Draft, reply_recipients, reply_subject, without
-from agent.mail.message import Address, Mail
+from agent.mail.message import Mail
 from bot.mail.draft_form import draft_form, identity, read_draft
 from bot.slack.blocks import Block, button, clip, divider, one_line, passage, rich, small, span, warning, width
 from bot.slack.card import Card, CardAction, Face, Kind
@@ -43,8 +44,8 @@ def _draft(card: Card, short: bool) -> Face:
 
 
 def _envelope(card: Card, draft: Draft) -> list[Block]:
-    known = card.action.details.get("known", [])
-    sender = Address.model_validate(card.action.details["from"])
+    known = card.action.details.known
+    sender = MailDetails.of(card.action).sender
     spans = [span("From  ", "bold"), span(str(sender))]
     for label, addresses in (("To", draft.to), ("Cc", draft.cc)):
         for place, address in enumerate(addresses):
@@ -53,7 +54,7 @@ def _envelope(card: Card, draft: Draft) -> list[Block]:
                 spans.append(span(" (new to this conversation)" if card.mail else " (new)", "bold", "italic"))
     if not card.mail or draft.subject != reply_subject(card.mail) or width(card.mail.subject) > 200:
         spans += [span("\nSubject  ", "bold"), span(draft.subject or "(none)")]
-    if files := card.action.details.get("attachments"):
+    if files := MailDetails.of(card.action).attachments:
         spans += [span("\nAttached  ", "bold"), span(", ".join(files))]
     return spans
 
@@ -62,7 +63,7 @@ def _slips(card: Card, draft: Draft) -> list[Block]:
     blocks = []
     if found := placeholders(draft.subject, draft.body):
         blocks.append(warning("A placeholder is left:", one_line(", ".join(found), 150)))
-    if promises_attachment(draft.body) and not card.action.details.get("attachments"):
+    if promises_attachment(draft.body) and not MailDetails.of(card.action).attachments:
         blocks.append(warning("It mentions an attachment,", "but none will be sent."))
     if (mail := card.mail) and card.action.kind != "forward":
         to, cc = reply_recipients(mail, identity(card))
@@ -128,7 +129,7 @@ def _title(card: Card) -> str:
         return f"{one_line(mail.sender.name or mail.sender.address, 60) or 'Unknown sender'} · {_subject(mail)}"
     if "to" in args:
         return f"To {one_line(', '.join(args['to']), 60)} · {one_line(args['subject'], 200) or '(no subject)'}"
-    return one_line(args.get("question") or card.action.details.get("request") or "Your request", 200)
+    return one_line(args.get("question") or TroubleDetails.of(card.action).request or "Your request", 200)
 
 
 KINDS = {

@@ -3,14 +3,13 @@
 from pydantic import ValidationError
 
 from agent.connectors.providers import identity_of
-from agent.core.gates import WRITE_EMAIL
-from agent.core.interrupts import Action
+from agent.core.gates import WRITE_EMAIL, MailDetails
 from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject
-from agent.mail.message import Address
 from bot.slack.blocks import passage, small
 from bot.slack.card import Card, FieldErrors, Form
 from bot.slack.long_text import long_field, read_long
 from bot.slack.payloads import Submission
+from store.actions import Action
 
 
 def identity(card: Card) -> Identity:
@@ -28,7 +27,7 @@ def draft_form(card: Card) -> Form:
         (to, cc), subject, body = reply_recipients(card.mail, identity(card)), reply_subject(card.mail), ""
     joins: dict[str, list[str]] = {}
     blocks = [
-        small(f"From {Address.model_validate(card.action.details['from'])}"),
+        small(f"From {MailDetails.of(card.action).sender}"),
         *long_field("to", "To", ", ".join(to), joins),
         *long_field("cc", "Cc", ", ".join(cc), joins, optional=True),
         *long_field("subject", "Subject", subject, joins, optional=not subject),
@@ -38,7 +37,7 @@ def draft_form(card: Card) -> Form:
         blocks.append(
             small(f"The mail is {'forwarded' if card.action.kind == 'forward' else 'quoted'} below your text.")
         )
-    if files := card.action.details.get("attachments"):
+    if files := MailDetails.of(card.action).attachments:
         blocks += passage(f"Attached: {', '.join(files)}")
     if card.unknown:
         blocks.insert(0, small("⚠️ An earlier attempt may have been sent. Send only if you know that it was not."))

@@ -25,7 +25,7 @@ _GIVE_UP_AFTER = timedelta(days=1)
 
 
 async def after_reply(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
-    if approval.action["name"] == WRITE_EMAIL.name and (mail_id := approval.action["details"].get("mail_id")):
+    if approval.action.name == WRITE_EMAIL.name and (mail_id := approval.action.details.mail_id):
         await queue.enqueue(sql, "put_away", thread_id=approval.thread_id, mail_id=mail_id)
 
 

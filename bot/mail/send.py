@@ -8,7 +8,7 @@ from typing import Any
 
 from agent.connectors.account import MailAccount
 from agent.connectors.errors import ConnectorError, Refused, RetryLater
-from agent.core.interrupts import Action
+from agent.core.gates import MailDetails
 from agent.mail.compose import Outgoing, compose, compose_forward
 from agent.mail.draft import Draft
 from agent.mail.message import Address, Mail, Unreadable
@@ -17,6 +17,7 @@ from bot.approvals.reconcile import retire
 from bot.mail.intake import take_in
 from bot.services import Prepared, Services
 from store import effects, mails, queue, sent_ids, threads
+from store.actions import Action
 from store.approvals import Approval
 from store.database import OUTAGES, Sql
 from store.effects import Effect
@@ -62,10 +63,10 @@ class MailSend:
 
     async def _compose(self) -> Outgoing:
         original = ref = None
-        if mail_id := self.action.details.get("mail_id"):
+        if mail_id := self.action.details.mail_id:
             stored = await mails.get(self.services.db, self.mailbox.id, mail_id)
             original, ref = Mail.model_validate(stored.content), stored.ref or None
-        draft, sender = Draft.model_validate(self.action.args), Address.model_validate(self.action.details["from"])
+        draft, sender = Draft.model_validate(self.action.args), MailDetails.of(self.action).sender
         now = await self.services.people.now(self.mailbox.owner)
         try:
             self.outgoing = await self._write(draft, sender, original, ref, now)
@@ -80,7 +81,7 @@ class MailSend:
 
     async def _last_checks(self) -> None:
         """An answer from a mail client, or a newer mail from the sender, closes the approval here."""
-        if not self.action.details.get("mail_id"):
+        if not self.action.details.mail_id:
             return
         try:
             await take_in(self.services, self.mailbox.id)
@@ -101,7 +102,7 @@ class MailForward(MailSend):
         try:
             # After a move it is found by its Message-ID, which another mail can share.
             found = await asyncio.to_thread(read_mail, raw)
-            if (found.fingerprint, found.attachments) != (mail.fingerprint, self.action.details["attachments"]):
+            if (found.fingerprint, found.attachments) != (mail.fingerprint, MailDetails.of(self.action).attachments):
                 raise Refused("The mail in the mailbox is not the one on this card. Ask for the forward again.")
             return await asyncio.to_thread(compose_forward, draft, sender, raw, now)
         except Unreadable as error:
@@ -130,8 +131,8 @@ class DraftSave(MailSend):
 async def after_sending(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
     if effect.payload and effect.mailbox_id:
         await queue.enqueue(sql, "file_sent", after=_FILE_AFTER, approval_id=approval.id, version=effect.version)
-    mail_id = approval.action["details"].get("mail_id")
-    if approval.action["name"] == "write_email" and mail_id and effect.mailbox_id:
+    mail_id = approval.action.details.mail_id
+    if approval.action.name == "write_email" and mail_id and effect.mailbox_id:
         for thread in await threads.live_for_mail(sql, effect.mailbox_id, mail_id):
             if thread.id != approval.thread_id:
                 await retire(sql, thread.id, "answered")

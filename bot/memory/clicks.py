@@ -47,7 +47,7 @@ async def extras(services: Services, card: Card) -> Extras:
     if not card.mailbox:
         return Extras()
     blocks, menu = [], {}
-    if given := card.action.details.get("memories"):
+    if given := card.action.details.memories:
         menu[MemoryAction.USED.value] = "Memories used"
         if card.approval.state == "open" and (body := card.action.args.get("body")):
             used = drawn_on(body, await memories.given(services.db, holder_of(card.mailbox), given))
@@ -106,7 +106,7 @@ async def reset(services: Services, click: Click) -> None:
 async def used(services: Services, click: Click) -> None:
     if not (card := await readable_card(services, click)) or not card.mailbox:
         return
-    ids = card.action.details.get("memories", [])
+    ids = card.action.details.memories
     await open_modal(
         services, click, used_modal(await memories.given(services.db, holder_of(card.mailbox), ids), len(ids))
     )
@@ -193,6 +193,6 @@ def _may_be_silenced(card: Card) -> bool:
 def _answered(card: Card) -> tuple[str, str] | None:
     """The last question on this card, with a person's answer."""
     for version in reversed(card.versions):
-        if version.action.get("name") == "ask_owner" and version.decision == "respond" and version.message:
-            return version.action["args"]["question"], version.message
+        if version.action.name == "ask_owner" and version.decision == "respond" and version.message:
+            return version.action.args["question"], version.message
     return None

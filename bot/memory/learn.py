@@ -42,8 +42,8 @@ Post = Callable[[Sql, str, dict[str, Any]], Awaitable[None]]
 
 async def after_decision(services: Services, sql: Sql, approval: Approval) -> None:
     """A plain approval and a Dismiss queue nothing."""
-    rejected_draft = approval.decision == "reject" and approval.action["kind"] == "draft"
-    if approval.action["name"] in _OURS and (approval.decision == "edit" or approval.message or rejected_draft):
+    rejected_draft = approval.decision == "reject" and approval.action.kind == "draft"
+    if approval.action.name in _OURS and (approval.decision == "edit" or approval.message or rejected_draft):
         await queue.enqueue(sql, "learn", approval_id=approval.id, version=approval.version)
 
 
@@ -71,8 +71,8 @@ async def learn(services: Services, approval_id: int, version: int, failures: in
         if choice.kind == "edit":
             await teaching.edit(choice, edits.Owner(mailbox.name, await services.people.zone(mailbox.owner)))
         elif words := unquoted(choice.message, text_of(mail)):
-            language = language_of(choice.action.get("args", {}).get("body") or "")
-            answer = choice.action["name"] not in ("write_email", edits.MEETING)
+            language = language_of(choice.action.args.get("body") or "")
+            answer = choice.action.name not in ("write_email", edits.MEETING)
             await teaching.words(words, language, one_off_by_default=answer)
 
 
@@ -126,7 +126,7 @@ async def _learn_triage(
                 )
         return
     hint = Content(category="triage", text="Their mail may need a reply even when it reads like news", scope=sender)
-    twice = [*map(_replied_to_a_notice, [each for each in past if each.proposed["kind"] == "notice"][:2])] == [
+    twice = [*map(_replied_to_a_notice, [each for each in past if each.proposed.kind == "notice"][:2])] == [
         True,
         True,
     ]
@@ -134,11 +134,11 @@ async def _learn_triage(
 
 
 def _replied_to_a_notice(choice: Choice) -> bool:
-    return choice.proposed["kind"] == "notice" and choice.kind in ("respond", "edit")
+    return choice.proposed.kind == "notice" and choice.kind in ("respond", "edit")
 
 
 def _rejected_in_silence(choice: Choice) -> bool:
-    return choice.kind == "reject" and choice.action["kind"] == "draft" and not choice.message
+    return choice.kind == "reject" and choice.action.kind == "draft" and not choice.message
 
 
 def _teaching(

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
-from agent.core.interrupts import Action
 from agent.mail.message import Mail
 from agent.reply.triage import Triage
 from bot.slack.blocks import Block
 from bot.slack.payloads import Submission
+from store.actions import Action
 from store.approvals import Approval, Version
 from store.desks import Desk
 from store.effects import Effect

@@ -65,7 +65,7 @@ async def release(services: Services, approval_id: int, version: int) -> None:
 
 def _steps(approval: Approval, timers: Timers, since: datetime) -> dict[str, float]:
     """Seconds until each step that is still to come. Nobody is chased about a notice."""
-    chase = approval.action["kind"] != "notice" and not approval.escalated_to
+    chase = approval.action.kind != "notice" and not approval.escalated_to
     waits = {
         "remind": timers.remind_after if chase and not approval.reminded_at else None,
         "escalate": timers.escalate_after if chase else None,

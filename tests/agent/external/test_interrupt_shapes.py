@@ -5,7 +5,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.types import Interrupt
 
-from agent.core.interrupts import NO_ANSWER, Approve, Edit, Reject, Respond
+from agent.core.interrupts import NO_ANSWER, Approve, Edit, Reject, Respond, ToolDetails
 from agent.external.remote import _ask_id
 from agent.external.shapes import read_interrupt
 from agent.external.transcript import final_answer
@@ -35,7 +35,7 @@ def inbox(*flags):
 def test_a_batch_is_answered_at_once_and_in_order():
     request = batched(["approve"], ["reject", "edit"], ["respond"])
     assert [action.allowed for action in request.actions] == [["approve"], ["edit", "reject"], ["respond"]]
-    assert request.actions[1].details["schema"] == {"title": "t1"}
+    assert ToolDetails.of(request.actions[1]).json_schema == {"title": "t1"}
     edit = Edit(request.actions[1].model_copy(update={"args": {"n": 5}}))
     assert request.answer([Approve(), edit, Respond("hi")]) == {
         "decisions": [

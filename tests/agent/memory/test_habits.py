@@ -7,6 +7,7 @@ import pytest
 
 from agent.memory.edits import Owner, rules_from, slots_edited
 from agent.memory.habits import Use, habit
+from store.actions import Action
 from store.choices import Choice
 from store.memories import Memory
 
@@ -49,7 +50,7 @@ def test_a_rule_is_as_wide_as_the_evidence_allows(story, rules):
 def meeting(proposed, approved, minutes=30, day=11):
     def action(day, time, minutes):
         args = {"start": f"2027-01-{day}T{time}:00-05:00", "minutes": minutes, "attendees": [PEOPLE["ben"]]}
-        return {"name": "schedule_meeting", "args": args}
+        return Action(kind="meeting", name="schedule_meeting", args=args, allowed=[])
 
     return Choice(1, 2, "edit", "U1", "", NOW, action(day, approved, minutes), action(11, proposed, 30), 1, None)
 

@@ -123,10 +123,10 @@ async def test_sending_itself_requires_a_recorded_approval(robin, world):
     services = world.services
     [thread] = await threads.live(services.db, robin.mailbox.id)
     [approval] = await approvals.of_thread(services.db, thread.id)
-    assert (await perform(services, thread, approval.action["call_id"])).outcome == "withdrawn"
+    assert (await perform(services, thread, approval.action.call_id)).outcome == "withdrawn"
     await robin.clicks(card, "Reject")
     await robin.submits()
-    assert (await perform(services, thread, approval.action["call_id"])).outcome == "withdrawn"
+    assert (await perform(services, thread, approval.action.call_id)).outcome == "withdrawn"
     assert world.smtp.sent == []
 
 
