@@ -11,6 +11,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
 
 from agent.core.interrupts import Request, own_request
+from store.checkpoints import OwnSaver
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Runner(Protocol):
 
 
 class LocalRunner:
-    """Runs one of our own graphs in this process."""
+    """Runs one of our own graphs in this process. Such a graph runs once, so its last state is never stored."""
 
     def __init__(
         self, graph: Pregel[Any, Any, Any, Any], saver: BaseCheckpointSaver[Any], key: str, context: object
@@ -87,7 +88,10 @@ class LocalRunner:
     async def _run(self, input: Any) -> Position:
         # One checkpoint a run is enough: a repeated model call is harmless, and the ledger guards every effect.
         values = await self._graph.ainvoke(input, self._config, context=self._context, durability="exit")
-        return Position(self._requests(values.pop("__interrupt__", ())), False, values)
+        requests = self._requests(values.pop("__interrupt__", ()))
+        if requests and isinstance(self._saver, OwnSaver):
+            await self._saver.flush()
+        return Position(requests, False, values)
 
     def _requests(self, interrupts: Sequence[Interrupt]) -> list[Request]:
         return [own_request(interrupt.id, interrupt.value) for interrupt in interrupts]

@@ -1,27 +1,22 @@
 """The only wiring: settings become pools, clients and models here, for the commands, the demo and the tests alike."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from agent.connectors.providers import Accounts
-from bot.admin import feature as data
-from bot.admin import operations
-from bot.approvals import feature as approvals
-from bot.calendar import feature as calendar
-from bot.conversation import feature as conversation
-from bot.external import feature
-from bot.inbox import feature as follow_ups
-from bot.mail import feature as mail
-from bot.mailboxes import feature as connect
-from bot.memory import feature as memory
-from bot.services import Parts, Services
+from bot import reactions
+from bot.mail.excluded_senders import screened
+from bot.routes import all_features
+from bot.services import Services
+from bot.setup.address_lists import allowed_domains, excluded_senders
 from bot.setup.config import Config, load_config
-from bot.setup.models import build_models
+from bot.setup.models import build_embedder, build_models
 from bot.setup.oauth_apps import build_access
 from bot.setup.settings import Settings, SetupError, reveal
 from bot.slack.client import Slack, SlackRefused, Unanswered
+from bot.slack.pace import Pace
 from bot.slack.people import People
-from bot.teams import feature as teams
 from store import workspaces
 from store.checkpoints import Checkpoints
 from store.database import Database
@@ -30,20 +25,6 @@ from store.keys import process_name
 from store.locks import Locks
 from store.schema import migrate
 from store.vault import Vault, key_in
-
-FEATURES: Sequence[Callable[[Services], None]] = (
-    approvals.install,
-    mail.install,
-    connect.install,
-    teams.install,
-    memory.install,
-    calendar.install,
-    follow_ups.install,
-    feature.install,
-    operations.install,
-    data.install,
-    conversation.install,  # last: it hears every message that nothing else took
-)
 
 
 @asynccontextmanager
@@ -59,8 +40,13 @@ async def open_services(settings: Settings, config: Config | None = None) -> Asy
         url = db.url
         await workspaces.register(db, me["team_id"], vault)
         locks = Locks(url)
-        services = Services(
+        stack.push_async_callback(locks.close)
+        allowed_domains(settings)  # A mistake in it shows now, and not when someone next connects.
+        accounts = Accounts(vault, db, locks, build_access(settings), partial(screened, excluded_senders(settings)))
+        stack.push_async_callback(accounts.close)
+        yield Services(
             settings=settings,
+            config=config,
             team_id=me["team_id"],
             bot_user_id=me["user_id"],
             bot_id=me.get("bot_id", ""),
@@ -68,18 +54,16 @@ async def open_services(settings: Settings, config: Config | None = None) -> Asy
             locks=locks,
             checkpoints=await stack.enter_async_context(Checkpoints.open(url)),
             vault=vault,
-            accounts=Accounts(vault, db, locks, build_access(settings)),
+            accounts=accounts,
             models=build_models(settings, config),
-            config=config,
+            embedder=build_embedder(settings, masked=config.guards.mask),
             slack=slack,
             people=People(slack),
-            parts=Parts(),
+            pace=Pace(),
+            in_flight=set(),
+            routes=all_features(settings, config),
+            reactions=reactions,
         )
-        stack.push_async_callback(services.locks.close)
-        stack.push_async_callback(services.accounts.close)
-        for install in FEATURES:
-            install(services)
-        yield services
 
 
 @asynccontextmanager

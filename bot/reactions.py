@@ -1,1 +1,105 @@
-"""What follows each event, in order."""
+"""What follows each event, in order. This is the one place that knows which feature cares about what.
+
+Lower floors call these through `services.reactions`. A function that takes `sql` runs inside its event's transaction.
+"""
+
+from agent.mail.message import Mail
+from bot.admin import outages, restore
+from bot.approvals import decide, thread_replies
+from bot.calendar import card as meeting_card
+from bot.conversation import host, listen
+from bot.external import cards as agent_cards
+from bot.external import mentions, startup
+from bot.inbox import digest, follow_up, hold, home, snooze
+from bot.mail import excluded_senders, put_away, send
+from bot.mailboxes import card_links
+from bot.memory import clicks as memory_clicks
+from bot.memory import learn
+from bot.services import Services
+from bot.slack.card import Card, Extras
+from bot.slack.payloads import Said
+from bot.teams import channels, claims, timers
+from store.database import Sql
+from store.effects import Effect
+from store.mailboxes import Mailbox
+from store.mails import StoredMail
+from store.posts import Post
+
+
+async def starting(services: Services) -> None:
+    """The process is about to take jobs. Raises `SetupError`."""
+    await startup.check_own_settings(services)
+    await startup.set_up_desks(services)
+    await startup.check_graphs(services)
+    await excluded_senders.screen_stored_mail(services)
+
+
+async def heard(services: Services, sql: Sql, said: Said) -> None:
+    """A person wrote to the bot. The first listener that takes the message has it."""
+    for takes in (listen.hear_under_card, mentions.hear_mention, thread_replies.hear_reply, listen.hear_request):
+        if await takes(services, sql, said):
+            return
+
+
+async def connected(services: Services, sql: Sql, mailbox: Mailbox) -> None:
+    """A mailbox was connected."""
+    await learn.after_connecting(sql, mailbox)
+    await digest.start_digests(services, sql, mailbox)
+
+
+async def mail_arrived(services: Services, sql: Sql, mailbox: Mailbox, stored: StoredMail, mail: Mail) -> None:
+    """A new mail was stored. It has not been sorted yet."""
+    await follow_up.notice_answer(sql, mailbox, mail)
+    await put_away.label_later(sql, mailbox, stored)
+
+
+async def proposed(services: Services, sql: Sql, card: Card) -> None:
+    """An agent proposed an action, on a new card or as the next version of one."""
+    await thread_replies.announce_redraft(sql, card)
+    await decide.waive(services, sql, card)
+    await timers.start_timers(sql, card)
+    await follow_up.notice_draft(sql, card)
+    await hold.list_card(sql, card)
+    await outages.notice_trouble(sql, card)
+    await host.card_proposed(sql, card)
+
+
+async def decided(services: Services, sql: Sql, card: Card) -> None:
+    """A decision can no longer be undone."""
+    await learn.after_decision(sql, card)
+    await follow_up.notice_rejection(sql, card)
+
+
+async def done(services: Services, sql: Sql, card: Card, effect: Effect) -> None:
+    """An approved action was carried out."""
+    await send.after_sending(sql, card, effect)
+    await follow_up.notice_send(sql, card, effect)
+    await home.count_draft(sql, card)
+    await host.card_done(sql, card)
+
+
+async def card_changed(services: Services, card: Card) -> None:
+    """A card is about to be drawn again, whether or not it has been posted."""
+    await hold.notice_progress(services, card)
+    await home.notice_change(services, card)
+
+
+async def holds_card(services: Services, card: Card, post: Post) -> bool:
+    """Whether a card that was never posted must wait. Whatever holds it refreshes it when it may go."""
+    return await channels.hold_for_channel(services, card, post) or await hold.holds(services, card, post)
+
+
+async def card_extras(services: Services, card: Card) -> list[Extras]:
+    """What the features add to a card, from top to bottom."""
+    return [
+        card_links.link_to_the_mail(card),
+        card_links.offer_to_reconnect(card),
+        await claims.card_extras(services, card),
+        await memory_clicks.extras(services, card),
+        Extras(meeting_card.aftermath(card)),
+        await follow_up.explain_nudge(services, card),
+        snooze.offer_snooze(card),
+        agent_cards.own_description(services, card),
+        await agent_cards.call_the_approvers(services, card),
+        restore.warn_of_restore(card),
+    ]

@@ -1,23 +1,40 @@
-"""The Bolt app. Each listener parses, hands over to the handler that a feature registered, and then acknowledges.
+"""Joins the features' tables, and hands each click, form, command and event from Slack to the handler that they name.
 
-A handler that raises is not acknowledged, so Slack delivers an event again, and shows a person that a click failed.
+A request is acknowledged only after its handler has returned. If the handler raises, Slack delivers an event again,
+and shows a person that their click failed.
 """
 
 import logging
 import re
+from collections import ChainMap, Counter
+from collections.abc import Mapping
+from dataclasses import fields
+from types import MappingProxyType
+from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 
+from bot.admin.feature import ADMIN
+from bot.approvals.feature import APPROVALS
 from bot.approvals.hear import hear
 from bot.approvals.policy import Unverified
 from bot.approvals.private_reply import tell
-from bot.services import Services
-from bot.setup.settings import reveal
+from bot.calendar.feature import CALENDAR
+from bot.conversation.feature import CONVERSATION
+from bot.external.feature import external_agents
+from bot.inbox.feature import INBOX
+from bot.mail.feature import MAIL
+from bot.mailboxes.feature import MAILBOXES
+from bot.memory.feature import MEMORY
+from bot.services import ActionType, Feature, Services
+from bot.setup.config import Config
+from bot.setup.settings import Settings, reveal
 from bot.slack.blocks import says
 from bot.slack.client import RateLimited, Unanswered
 from bot.slack.payloads import Click, Command, Payload, Said, Submission, field_errors
+from bot.teams.feature import TEAMS
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +43,26 @@ _SLACK_IS_BUSY = (Unverified, RateLimited, Unanswered)
 _TRY_AGAIN = "Slack did not answer my checks, so nothing changed. Try again in a minute."
 
 
+def all_features(settings: Settings, config: Config) -> Feature:
+    features = (APPROVALS, MAIL, TEAMS, MEMORY, MAILBOXES, CALENDAR, INBOX, CONVERSATION, ADMIN)
+    return joined(*features, external_agents(settings, config))
+
+
+def joined(*features: Feature) -> Feature:
+    """Raises ValueError if two features claim the same key, since one would silently lose it."""
+    whole: dict[str, Any] = {}
+    for name in (each.name for each in fields(Feature)):
+        parts = [getattr(feature, name) for feature in features]
+        entries = tuple(entry for part in parts for entry in part)
+        keys = Counter(entry.kind if isinstance(entry, ActionType) else entry for entry in entries)
+        if twice := [str(key) for key, count in keys.items() if count > 1]:
+            raise ValueError(f"Two features have {', '.join(twice)} among their {name}.")
+        whole[name] = MappingProxyType(dict(ChainMap(*parts))) if isinstance(parts[0], Mapping) else entries
+    return Feature(**whole)
+
+
 def build_bolt(services: Services) -> AsyncApp:
-    parts = services.parts
+    routes = services.routes
 
     async def authorize() -> AuthorizeResult:
         return AuthorizeResult(
@@ -49,7 +84,7 @@ def build_bolt(services: Services) -> AsyncApp:
     async def on_click(ack: AsyncAck, body: Payload) -> None:
         click = Click.parse(body)
         # A link button is reported too, and needs no handler.
-        if handler := parts.clicks.get(click.action_id):
+        if handler := routes.clicks.get(click.action_id):
             try:
                 await handler(services, click)
             except _SLACK_IS_BUSY:
@@ -61,7 +96,7 @@ def build_bolt(services: Services) -> AsyncApp:
     async def on_form(ack: AsyncAck, body: Payload) -> None:
         form = Submission.parse(body)
         try:
-            answer = await parts.forms[form.callback_id](services, form)
+            answer = await routes.forms[form.callback_id](services, form)
         except _SLACK_IS_BUSY:
             answer = field_errors(form, {"": _TRY_AGAIN})
         await ack(**(answer or {}))
@@ -70,14 +105,14 @@ def build_bolt(services: Services) -> AsyncApp:
     async def on_command(ack: AsyncAck, body: Payload) -> None:
         command = Command.parse(body)
         try:
-            answer = await parts.commands[command.name](services, command)
+            answer = await routes.commands[command.name](services, command)
         except _SLACK_IS_BUSY:
             answer = says(_TRY_AGAIN)
         await ack(**(answer.payload() if answer else {}))
 
     @app.event(_ANY)
     async def on_event(event: Payload) -> None:
-        if handler := parts.events.get(event["type"]):
+        if handler := routes.events.get(event["type"]):
             await handler(services, event)
         elif event["type"] in ("message", "app_mention") and (said := Said.parse(event, services.bot_user_id)):
             await hear(services, said)

@@ -1,9 +1,9 @@
-"""Runs a process: its workers, its mail intake and its connection to Slack."""
+"""Runs a process: its workers, its connection to Slack, and its port for health checks and Slack's signed requests."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -13,10 +13,11 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_sdk.errors import SlackApiError
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
+from bot.admin.token_meter import metered
 from bot.routes import build_bolt
 from bot.services import Services
 from bot.setup.settings import SetupError, reveal
-from store.queue import Worker
+from store.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +27,10 @@ _SENDS_MAY_TAKE = 25
 @asynccontextmanager
 async def working(services: Services, *, grace: float = 3) -> AsyncIterator[None]:
     """Run jobs and loops. On the way out, jobs get `grace` seconds, and sends that have begun get longer."""
-    for prepare in services.parts.startup:
-        await prepare(services)
-    worker = Worker(services.db, {name: partial(_run_job, services, job) for name, job in services.parts.jobs.items()})
+    await services.reactions.starting(services)
+    worker = Worker(services.db, {name: partial(_run_job, services, job) for name, job in services.routes.jobs.items()})
     jobs = asyncio.create_task(worker.run())
-    loops = [asyncio.create_task(loop(services)) for loop in services.parts.loops]
+    loops = [asyncio.create_task(loop(services)) for loop in services.routes.loops]
     try:
         yield
     finally:
@@ -45,9 +45,7 @@ async def working(services: Services, *, grace: float = 3) -> AsyncIterator[None
 
 
 async def _run_job(services: Services, job: Callable[..., Awaitable[None]], /, **arguments: Any) -> None:
-    async with AsyncExitStack() as stack:
-        for around in services.parts.around_jobs:
-            await stack.enter_async_context(around(services, arguments))
+    async with metered(services, arguments):
         await job(services, **arguments)
 
 
@@ -85,8 +83,8 @@ def build_http(
 
     app = web.Application()
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready)])
-    for path, handler in services.parts.routes.items():
-        app.router.add_get(path, handler)
+    for path, handler in services.routes.pages.items():
+        app.router.add_get(path, partial(handler, services))
     if slack_events:
         bolt = build_bolt(services)
 

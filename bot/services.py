@@ -1,31 +1,31 @@
-"""What listeners and jobs work with, and the tables through which each feature adds itself. `bot.app` fills both."""
+"""What listeners and jobs work with, and the types of the tables in which each feature declares itself."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from aiohttp import web
 
+from agent.connectors.account import MailAccount
 from agent.connectors.providers import Accounts
-from agent.core.kit import Kit
+from agent.core.gates import Gate
 from agent.mail.message import Mail
+from agent.memory.embeddings import Embedder
 from agent.model.client import Models
 from agent.runner import Position, Runner
 from bot.setup.config import Config
-from bot.setup.rules import Rule
 from bot.setup.settings import Settings
-from bot.slack.blocks import Block, Message
-from bot.slack.card import Card, Kind
+from bot.slack.blocks import Message
+from bot.slack.card import Card, CardType, Extras
 from bot.slack.client import Slack
 from bot.slack.pace import Pace
 from bot.slack.payloads import Click, Command, Payload, Said, Submission
 from bot.slack.people import People
-from store.actions import Action
-from store.approvals import Approval
 from store.checkpoints import Checkpoints
 from store.database import Database, Sql
 from store.effects import Effect
@@ -33,13 +33,17 @@ from store.locks import Held, Locks
 from store.mailboxes import Mailbox
 from store.mails import StoredMail
 from store.posts import Post
+from store.snapshots import ThreadSnapshot
 from store.threads import Thread
 from store.vault import Vault
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Services:
+    """A process's dependencies. `bot.app` makes them, and every handler takes them as its first argument."""
+
     settings: Settings
+    config: Config
     team_id: str
     bot_user_id: str
     bot_id: str
@@ -49,42 +53,45 @@ class Services:
     vault: Vault
     accounts: Accounts
     models: Models
+    embedder: Embedder | None
     slack: Slack
     people: People
-    config: Config
-    parts: Parts
-    in_flight: set[asyncio.Task[Any]] = field(default_factory=set)
+    pace: Pace
+    in_flight: set[asyncio.Task[Any]]
     """Sends under way. Shutdown waits for them."""
-    pace: Pace = field(default_factory=Pace)
+    routes: Feature
+    """The tables of all features, joined by `bot.routes`."""
+    reactions: Reactions
 
 
 @dataclass(frozen=True)
-class Graph:
-    open: Callable[[Services, Thread, Held], Awaitable[Runner]]
-    ended: Callable[[Services, Sql, Thread, Position], Awaitable[None]] | None = None
-    """Called when a run has come to its end, perhaps more than once."""
-    keeps_history: bool = False
-    """Whether the checkpoints are kept after the end, for a next input."""
+class Feature:
+    """What one feature handles. Queued jobs and posted messages hold the keys, so a key never changes."""
 
+    jobs: Mapping[str, Callable[..., Awaitable[None]]] = field(default_factory=dict)
+    """Each must be safe to run twice."""
+    clicks: Mapping[str, Callable[[Services, Click], Awaitable[None]]] = field(default_factory=dict)
+    forms: Mapping[str, Callable[[Services, Submission], Awaitable[Payload | None]]] = field(default_factory=dict)
+    """A form's handler returns Slack's response action, or None to close the form."""
+    commands: Mapping[str, Callable[[Services, Command], Awaitable[Message | None]]] = field(default_factory=dict)
+    inbox: Mapping[str, Subcommand] = field(default_factory=dict)
+    """The subcommands of `/inbox`."""
+    events: Mapping[str, Callable[[Services, Payload], Awaitable[None]]] = field(default_factory=dict)
+    pages: Mapping[str, Callable[[Services, web.Request], Awaitable[web.Response]]] = field(default_factory=dict)
+    """What the process's port answers to a GET, by path."""
+    graphs: Mapping[str, Graph] = field(default_factory=dict)
+    actions: Sequence[ActionType] = ()
+    loops: Sequence[Callable[[Services], Coroutine[Any, Any, None]]] = ()
+    """Each runs for as long as the process takes jobs."""
 
-@dataclass(frozen=True)
-class Prepared:
-    external_id: str
-    ticket: dict[str, Any]
-    payload: bytes | None = None
+    @cached_property
+    def action_types(self) -> Mapping[str, ActionType]:
+        return {each.kind: each for each in self.actions}
 
-
-class Performer(Protocol):
-    """Carries out one approved action, under the ledger. Calls raise the errors in `agent.connectors.errors`."""
-
-    async def prepare(self) -> Prepared:
-        """Make the last checks and get ready. Nothing may leave the system yet."""
-
-    async def act(self, effect: Effect) -> dict[str, Any]:
-        """Try once, and return a report for the card."""
-
-    async def happened(self, effect: Effect) -> bool | None:
-        """Whether an interrupted `act` took effect. None when that cannot be known."""
+    @property
+    def outgoing_tools(self) -> list[str]:
+        """The names that a rule's `tool` can have."""
+        return [each.gate.name for each in self.actions if each.gate and each.performer]
 
 
 @dataclass(frozen=True)
@@ -95,54 +102,72 @@ class Subcommand:
     """Gets the words after its own, still escaped. What it returns is shown privately."""
 
 
-@dataclass
-class Parts:
-    """Handlers take `Services` first. Hooks that take `Sql` run inside the transaction of what they follow."""
+@dataclass(frozen=True)
+class Graph:
+    open: Callable[[Services, ThreadSnapshot, Held], Awaitable[Runner]]
+    ended: Callable[[Services, Sql, Thread, Position], Awaitable[None]] | None = None
+    """Called when a run has come to its end, perhaps more than once."""
+    keeps_history: bool = False
+    """Whether the checkpoints are kept after the end, for a next input."""
+    check: Callable[[Services], Awaitable[None]] | None = None
+    """Called before the process takes jobs. It may raise `SetupError`."""
 
-    startup: list[Callable[[Services], Awaitable[None]]] = field(default_factory=list)
-    """Run before a process takes jobs. One may raise `SetupError`."""
-    jobs: dict[str, Callable[..., Awaitable[None]]] = field(default_factory=dict)
-    around_jobs: list[Callable[[Services, dict[str, Any]], AbstractAsyncContextManager[None]]] = field(
-        default_factory=list
-    )
-    """Entered around every job, with the job's arguments."""
-    loops: list[Callable[[Services], Coroutine[Any, Any, None]]] = field(default_factory=list)
-    graphs: dict[str, Graph] = field(default_factory=dict)
-    performers: dict[str, Callable[[Services, Mailbox, Approval, Action], Performer]] = field(default_factory=dict)
-    kit: Kit = field(default_factory=Kit)
-    rules: list[Rule] = field(default_factory=list)
-    """They hold for every mailbox."""
-    kinds: dict[str, Kind] = field(default_factory=dict)
 
-    clicks: dict[str, Callable[[Services, Click], Awaitable[None]]] = field(default_factory=dict)
-    forms: dict[str, Callable[[Services, Submission], Awaitable[Payload | None]]] = field(default_factory=dict)
-    """A form's handler returns Slack's response action, or None to close the form."""
-    commands: dict[str, Callable[[Services, Command], Awaitable[Message | None]]] = field(default_factory=dict)
-    inbox: dict[str, Subcommand] = field(default_factory=dict)
-    events: dict[str, Callable[[Services, Payload], Awaitable[None]]] = field(default_factory=dict)
-    routes: dict[str, Callable[[web.Request], Awaitable[web.StreamResponse]]] = field(default_factory=dict)
-    hearers: list[Callable[[Services, Sql, Said], Awaitable[bool]]] = field(default_factory=list)
-    """Offered each message in turn, until one returns True."""
+@dataclass(frozen=True, kw_only=True)
+class ActionType(CardType):
+    """All that there is to one kind of action: the tool that proposes it, its card, and what carries it out."""
 
-    on_connected: list[Callable[[Services, Sql, Mailbox], Awaitable[None]]] = field(default_factory=list)
-    on_mail: list[Callable[[Services, Sql, Mailbox, StoredMail, Mail], Awaitable[None]]] = field(default_factory=list)
-    on_proposed: list[Callable[[Services, Sql, Approval], Awaitable[None]]] = field(default_factory=list)
-    on_decided: list[Callable[[Services, Sql, Approval], Awaitable[None]]] = field(default_factory=list)
-    on_done: list[Callable[[Services, Sql, Approval, Effect], Awaitable[None]]] = field(default_factory=list)
-
-    on_card_changed: list[Callable[[Services, Card], Awaitable[None]]] = field(default_factory=list)
-    """Called whenever a card is about to be drawn again, posted or not."""
-    card_holds: list[Callable[[Services, Card, Post], Awaitable[bool]]] = field(default_factory=list)
-    """Asked before a card is first posted. One that returns True must refresh the card when it may go."""
-    card_extras: list[Callable[[Services, Card], Awaitable[Extras]]] = field(default_factory=list)
+    gate: Gate | None = None
+    """None if our agents do not propose it."""
+    performer: type[Performer] | None = None
+    """None if approving it only lets the graph go on."""
 
 
 @dataclass(frozen=True)
-class Extras:
-    """What a feature adds to a card."""
+class Prepared:
+    external_id: str = ""
+    """The id by which the outside world will know it, such as a Message-ID."""
+    ticket: dict[str, Any] = field(default_factory=dict)
+    """What `happened` needs. The ledger stores it before `act` is called."""
+    payload: bytes | None = None
+    """A mail whose copy is to be filed in Sent."""
 
-    blocks: list[Block] = field(default_factory=list)
-    menu: dict[str, str] = field(default_factory=dict)
-    """Entries for the card's "More" menu: labels by action id. The handler gets the card's reference as the value."""
-    replacement: Message | None = None
-    """Shown in place of the whole card."""
+
+class Performer(ABC):
+    """Carries out one approved action, under the ledger. Calls raise the errors in `agent.connectors.errors`."""
+
+    def __init__(self, services: Services, card: Card) -> None:
+        assert card.mailbox
+        self.services, self.card, self.mailbox, self.action = services, card, card.mailbox, card.action
+
+    async def account(self) -> MailAccount:
+        return await self.services.accounts.of(self.mailbox)
+
+    async def prepare(self) -> Prepared:
+        """Make the last checks and get ready. Nothing may leave the system yet."""
+        return Prepared()
+
+    @abstractmethod
+    async def act(self, effect: Effect) -> dict[str, Any]:
+        """Try once, and return a report for the card."""
+
+    @abstractmethod
+    async def happened(self, effect: Effect) -> bool | None:
+        """Whether an interrupted `act` took effect. None when that cannot be known."""
+
+
+class Reactions(Protocol):
+    """What follows each event. The module `bot.reactions` is the one implementation, and describes each."""
+
+    async def starting(self, services: Services) -> None: ...
+    async def heard(self, services: Services, sql: Sql, said: Said) -> None: ...
+    async def connected(self, services: Services, sql: Sql, mailbox: Mailbox) -> None: ...
+    async def mail_arrived(
+        self, services: Services, sql: Sql, mailbox: Mailbox, stored: StoredMail, mail: Mail
+    ) -> None: ...
+    async def proposed(self, services: Services, sql: Sql, card: Card) -> None: ...
+    async def decided(self, services: Services, sql: Sql, card: Card) -> None: ...
+    async def done(self, services: Services, sql: Sql, card: Card, effect: Effect) -> None: ...
+    async def card_changed(self, services: Services, card: Card) -> None: ...
+    async def holds_card(self, services: Services, card: Card, post: Post) -> bool: ...
+    async def card_extras(self, services: Services, card: Card) -> list[Extras]: ...

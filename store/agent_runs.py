@@ -103,10 +103,3 @@ async def followed(sql: Sql, desk: Desk, remote_ids: list[str]) -> dict[str, Fol
 async def revive(sql: Sql, thread_id: int) -> None:
     await sql.execute("UPDATE threads SET finished_at = NULL WHERE id = $1", thread_id)
     await threads.wake(sql, thread_id)
-
-
-async def unsettle(sql: Sql, approval_id: int) -> None:
-    """Take back the settling of a decision that the graph refused. Add a version in the same transaction."""
-    await sql.execute(
-        "UPDATE approvals SET state = 'decided', outcome = NULL, settled_at = NULL WHERE id = $1", approval_id
-    )

@@ -73,16 +73,12 @@ async def skip_lost_ids(sql: Sql) -> None:
         await sql.execute("SELECT setval($1::text, $2)", sequence, beyond)
 
 
-async def mark_waiting_cards(sql: Sql) -> list[tuple[str, int]]:
-    """Returns each one's team and id. What Slack shows of them is no longer known."""
+async def mark_waiting_cards(sql: Sql) -> list[int]:
+    """Returns the ids of their threads. What Slack shows of them is no longer known."""
     waiting = "SELECT id FROM approvals WHERE state <> 'settled'"
     await sql.execute(f"INSERT INTO restored_cards {waiting} ON CONFLICT DO NOTHING")
     await sql.execute(
         f"""UPDATE posts SET digest = NULL, response_url = NULL, response_url_at = NULL
             WHERE approval_id IN ({waiting})"""
     )
-    return [tuple(row) for row in await sql.fetch("SELECT team_id, id FROM approvals WHERE state <> 'settled'")]
-
-
-async def was_restored(sql: Sql, approval_id: int) -> bool:
-    return bool(await sql.fetchval("SELECT true FROM restored_cards WHERE approval_id = $1", approval_id))
+    return [row[0] for row in await sql.fetch("SELECT DISTINCT thread_id FROM approvals WHERE state <> 'settled'")]

@@ -1,7 +1,8 @@
 """The connection pool. Store functions take a `Sql`: the pool for one statement, a transaction for several."""
 
 import json
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any, Protocol, Self
 
@@ -29,6 +30,17 @@ class Sql(Protocol):
     async def fetch(self, query: str, /, *args: Any) -> list[Any]: ...
     async def fetchrow(self, query: str, /, *args: Any) -> Any: ...
     async def fetchval(self, query: str, /, *args: Any) -> Any: ...
+
+
+class Transaction:
+    """A `Sql` that can also gather rows, and write them with one statement just before it commits."""
+
+    def __init__(self, connection: Any) -> None:
+        self.execute, self.fetch = connection.execute, connection.fetch
+        self.fetchrow, self.fetchval = connection.fetchrow, connection.fetchval
+        self.batches: defaultdict[Callable[[Transaction, list[Any]], Awaitable[None]], list[Any]] = defaultdict(list)
+        """The gathered rows, by the function that writes them."""
+        self.after_commit: list[Callable[[], None]] = []
 
 
 class Database:
@@ -61,7 +73,11 @@ class Database:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Sql]:
         async with self._begin() as connection:
-            yield connection
+            yield (transaction := Transaction(connection))
+            for write, rows in transaction.batches.items():
+                await write(transaction, rows)
+        for callback in transaction.after_commit:
+            callback()
 
     @asynccontextmanager
     async def _begin(self) -> AsyncIterator[Any]:
@@ -104,7 +120,14 @@ class Database:
 
 
 async def _use_json(connection: Any) -> None:
-    await connection.set_type_codec("json", schema="pg_catalog", encoder=json.dumps, decoder=json.loads)
+    # Binary, because only then can asyncpg read a json column inside a whole row, as in `SELECT t FROM threads t`.
+    await connection.set_type_codec(
+        "json",
+        schema="pg_catalog",
+        encoder=lambda value: json.dumps(value).encode(),
+        decoder=json.loads,
+        format="binary",
+    )
 
 
 async def _keep(connection: Any) -> None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from store.actions import Action
+from store.approvals import LOCKED, Approval
 from store.database import Sql
 
 State = Literal["started", "done", "failed", "unknown"]
@@ -43,32 +45,46 @@ async def named(sql: Sql, mailbox_id: int, external_ids: list[str]) -> Effect | 
 
 
 async def start(
-    sql: Sql,
-    approval_id: int,
-    version: int,
-    mailbox_id: int | None,
-    external_id: str,
-    ticket: dict[str, Any],
-    payload: bytes | None,
-) -> Effect:
+    sql: Sql, approval: Approval, mailbox_id: int, external_id: str, ticket: dict[str, Any], payload: bytes | None
+) -> Effect | None:
+    """None if that version is no longer the decided one, as when the approval was closed a moment ago."""
     row = await sql.fetchrow(
-        """INSERT INTO effects (approval_id, version, mailbox_id, external_id, ticket, payload)
-           VALUES ($1, $2, $3, $4, $5, $6) RETURNING *""",
-        *(approval_id, version, mailbox_id, external_id, ticket, payload),
+        f"""WITH locked AS MATERIALIZED ({LOCKED})
+            INSERT INTO effects (approval_id, version, mailbox_id, external_id, ticket, payload)
+            SELECT id, version, $3, $4, $5, $6 FROM locked WHERE version = $2 AND state = 'decided' RETURNING *""",
+        *(approval.id, approval.version, mailbox_id, external_id, ticket, payload),
     )
-    return Effect(**row)
+    return Effect(**row) if row else None
 
 
-async def finish(sql: Sql, effect: Effect, state: State, report: dict[str, Any]) -> bool:
-    """Record the outcome. False if it was done already, which nothing overturns."""
-    return bool(
-        await sql.fetchval(
-            """UPDATE effects SET state = $3, report = $4, finished_at = now(),
-                                  payload = CASE WHEN $3 = 'failed' THEN NULL ELSE payload END
-               WHERE approval_id = $1 AND version = $2 AND state <> 'done' RETURNING true""",
-            *(effect.approval_id, effect.version, state, report),
-        )
+async def finish(sql: Sql, effect: Effect, state: State, report: dict[str, Any]) -> Effect | None:
+    """Record the outcome. None if it was done already, which nothing overturns."""
+    row = await sql.fetchrow(
+        """UPDATE effects SET state = $3, report = $4, finished_at = now(),
+                              payload = CASE WHEN $3 = 'failed' THEN NULL ELSE payload END
+           WHERE approval_id = $1 AND version = $2 AND state <> 'done' RETURNING *""",
+        *(effect.approval_id, effect.version, state, report),
     )
+    return Effect(**row) if row else None
+
+
+async def rename(sql: Sql, effect: Effect, external_id: str) -> None:
+    """Record the id that the provider used in place of ours."""
+    await sql.execute(
+        "UPDATE effects SET external_id = $3 WHERE approval_id = $1 AND version = $2",
+        *(effect.approval_id, effect.version, external_id),
+    )
+
+
+async def of_thread(sql: Sql, thread_id: int) -> list[tuple[Action, State]]:
+    """What has been attempted in a thread, oldest first."""
+    rows = await sql.fetch(
+        """SELECT v.action, e.state FROM approvals a JOIN effects e ON e.approval_id = a.id
+           JOIN versions v ON (v.approval_id, v.number) = (e.approval_id, e.version)
+           WHERE a.thread_id = $1 ORDER BY e.started_at""",
+        thread_id,
+    )
+    return [(Action(**action), state) for action, state in rows]
 
 
 async def drop_payload(sql: Sql, effect: Effect) -> None:

@@ -8,7 +8,7 @@ from store.database import Sql
 # views.publish allows about 100 calls a minute for a workspace. Refreshing takes 60, and leaves the rest to clicks.
 _TURN = timedelta(seconds=1)
 # Opening Home draws it anew, so one that nobody has touched for this long is left alone.
-_IN_USE_FOR = timedelta(days=3)
+UP_TO_DATE = "NOT stale AND used_at > now() - interval '3 days'"
 
 
 async def use(sql: Sql, team_id: str, person: str, *, page: int | None = None) -> None:
@@ -24,15 +24,15 @@ async def use(sql: Sql, team_id: str, person: str, *, page: int | None = None) -
 async def changed(sql: Sql, team_id: str, *, person: str | None = None, desk_id: int | None = None) -> None:
     """Put that person's Home, and each that shows that desk, in line, unless it is there already."""
     rows = await sql.fetch(
-        """WITH due AS (
-               SELECT person FROM homes WHERE team_id = $1 AND (person = $2 OR $3 = ANY(desks)) AND NOT stale
-                  AND used_at > now() - $4::interval ORDER BY person FOR UPDATE),
+        f"""WITH due AS (
+               SELECT person FROM homes WHERE team_id = $1 AND (person = $2 OR $3 = ANY(desks))
+                  AND {UP_TO_DATE} ORDER BY person FOR UPDATE),
            line AS (SELECT person, row_number() OVER () AS place FROM due)
            UPDATE homes h SET stale = true, turn_at = greatest(
-               now() - $5::interval, (SELECT max(turn_at) FROM homes WHERE team_id = $1)) + place * $5::interval
+               now() - $4::interval, (SELECT max(turn_at) FROM homes WHERE team_id = $1)) + place * $4::interval
            FROM line WHERE h.team_id = $1 AND h.person = line.person
            RETURNING h.person, extract(epoch FROM h.turn_at - now())::float AS wait""",
-        *(team_id, person, desk_id, _IN_USE_FOR, _TURN),
+        *(team_id, person, desk_id, _TURN),
     )
     for row in rows:
         await queue.enqueue(sql, "home", after=row["wait"], person=row["person"])

@@ -55,7 +55,9 @@ async def open_at(sql: Sql, desk_ids: list[int]) -> list[Listing]:
 
 
 async def hold(sql: Sql, approval_id: int, why: Hold) -> None:
-    await sql.execute("UPDATE listings SET held = $2 WHERE approval_id = $1", approval_id, why)
+    await sql.execute(
+        "UPDATE listings SET held = $2 WHERE approval_id = $1 AND let_through_at IS NULL", approval_id, why
+    )
 
 
 async def let_through(sql: Sql, approval_id: int, *, counted_for: str | None = None) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from store.database import Sql
+from store.threads import Thread
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,16 @@ async def set_triage(sql: Sql, mail_id: int, triage: dict[str, Any]) -> None:
     await sql.execute("UPDATE mails SET triage = $2 WHERE id = $1", mail_id, triage)
 
 
-async def replaced_by(sql: Sql, thread_id: int) -> list[StoredMail]:
+async def replaced_by(sql: Sql, thread: Thread) -> list[StoredMail]:
     """The unanswered mails whose threads this one took the place of, oldest first."""
+    if not thread.replaces:
+        return []
     rows = await sql.fetch(
         """WITH RECURSIVE earlier AS (
                SELECT replaces AS id FROM threads WHERE id = $1
                UNION ALL SELECT t.replaces FROM threads t JOIN earlier e ON t.id = e.id)
            SELECT m.* FROM earlier e JOIN threads t ON t.id = e.id JOIN mails m ON m.id = t.mail_id ORDER BY m.id""",
-        thread_id,
+        thread.id,
     )
     return [StoredMail(**row) for row in rows]
 

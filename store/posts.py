@@ -1,7 +1,7 @@
 """The Slack messages that we mean to have posted. The `publish` job makes Slack agree with these rows."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from store import queue
@@ -25,17 +25,11 @@ class Post:
     created_at: datetime
 
 
+CARD_PREFIX = "card:"
+
+
 def card_key(approval_id: int) -> str:
-    return f"card:{approval_id}"
-
-
-async def add_card(
-    sql: Sql, team_id: str, approval_id: int, *, recipient: str | None, channel: str | None, thread_ts: str | None
-) -> None:
-    await sql.execute(
-        "INSERT INTO posts (team_id, key, approval_id, recipient, channel, thread_ts) VALUES ($1, $2, $3, $4, $5, $6)",
-        *(team_id, card_key(approval_id), approval_id, recipient, channel, thread_ts),
-    )
+    return f"{CARD_PREFIX}{approval_id}"
 
 
 async def refresh_card(sql: Sql, approval_id: int, *, after: float = 0) -> None:
@@ -90,12 +84,17 @@ async def attempt(sql: Sql, post: Post, channel: str) -> None:
     )
 
 
-async def published(sql: Sql, post: Post, ts: str | None, digest: str | None) -> None:
-    """Record what Slack now shows. With no `ts` it shows nothing, and the next publish posts afresh."""
+async def published(sql: Sql, post: Post, ts: str | None, digest: str | None, *, whole: int | None = None) -> None:
+    """Record what Slack now shows. With no `ts` it shows nothing, and the next publish posts afresh.
+
+    `whole` is the version of its approval that the message shows in full, if any.
+    """
     await sql.execute(
-        """UPDATE posts SET ts = $3, digest = $4, attempted_at = CASE WHEN $3::text IS NOT NULL THEN attempted_at END
+        """WITH shown AS (
+               UPDATE versions SET shown_at = $7 WHERE approval_id = $5 AND number = $6 AND shown_at IS NULL)
+           UPDATE posts SET ts = $3, digest = $4, attempted_at = CASE WHEN $3::text IS NOT NULL THEN attempted_at END
            WHERE team_id = $1 AND key = $2""",
-        *(post.team_id, post.key, ts, digest),
+        *(post.team_id, post.key, ts, digest, post.approval_id, whole, datetime.now(UTC)),
     )
 
 

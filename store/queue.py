@@ -3,22 +3,24 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, cast
+from functools import partial
+from typing import Any, NamedTuple, cast
 
-from pgqueuer import Job, PgQueuer, Queries
-from pgqueuer.errors import RetryRequested
+from pgqueuer import Queries
 
-from store.database import OUTAGES, Database, Sql
+from store.database import OUTAGES, Database, Sql, Transaction
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[..., Awaitable[None]]
 
-_HEARTBEAT_TIMEOUT = timedelta(seconds=8)
 _LONGEST_BACKOFF = 300
+_FALLBACK_AFTER = 5
 
 
 class Later(Exception):
@@ -28,10 +30,19 @@ class Later(Exception):
         self.seconds = seconds
 
 
+class _Job(NamedTuple):
+    name: str
+    payload: bytes
+    after: float
+
+
 async def enqueue(sql: Sql, job: str, /, *, after: float = 0, **arguments: Any) -> None:
-    await Queries.from_asyncpg_connection(cast(Any, sql)).enqueue(
-        job, json.dumps(arguments).encode(), execute_after=timedelta(seconds=max(after, 0))
-    )
+    """A transaction's jobs are written together as it commits, and the same job twice is written once."""
+    wanted = _Job(job, json.dumps(arguments).encode(), max(after, 0))
+    if isinstance(sql, Transaction):
+        sql.batches[_insert].append(wanted)
+    else:
+        await _insert(sql, [wanted])
 
 
 async def due(sql: Sql, within: float = 0) -> int:
@@ -42,81 +53,72 @@ async def due(sql: Sql, within: float = 0) -> int:
     return count
 
 
-async def requeue_held(sql: Sql) -> None:
-    """pgqueuer holds a job whose retry could not be written, as when Postgres went away just then."""
-    await sql.execute("UPDATE pgqueuer SET status = 'queued', queue_manager_id = NULL WHERE status = 'failed'")
-
-
-class Worker:
-    """Runs jobs until stopped. A job that raises is never dropped: it runs again, ever less often."""
-
-    def __init__(self, db: Database, handlers: Mapping[str, Handler]) -> None:
-        self._db = db
-        self._handlers = handlers
-        self._stopping = False
-        self._queuer: PgQueuer | None = None
-        self._running: set[asyncio.Task[None]] = set()
-
-    async def run(self) -> None:
-        sweeping = asyncio.create_task(self._sweep())
-        try:
-            while not self._stopping:
-                try:
-                    await self._run_until_disconnected()
-                except Exception as error:
-                    log.warning("The job queue lost Postgres (%s); reconnecting", type(error).__name__)
-                    await asyncio.sleep(0.5)
-        finally:
-            sweeping.cancel()
-
-    async def _sweep(self) -> None:
-        while True:
-            with suppress(*OUTAGES, OSError):
-                await requeue_held(self._db)
-            await asyncio.sleep(5)
-
-    def stop(self, grace: float) -> None:
-        """Take no more jobs. Those still running after `grace` seconds go back to the queue."""
-        self._stopping = True
-        if self._queuer:
-            self._queuer.shutdown.set()
-        asyncio.get_running_loop().call_later(grace, lambda: [task.cancel() for task in self._running])
-
-    async def _run_until_disconnected(self) -> None:
-        # Its listening connection dies with a restart and is not replaced, so each round gets a new queuer.
-        self._queuer = queuer = PgQueuer.from_asyncpg_pool(self._db.pool)
-        for name in self._handlers:
-            queuer.entrypoint(name, on_failure="hold")(self._execute)
-        # pgqueuer sends its first health probe before it listens, and gives up when that probe is lost.
-        await queuer.connection.add_listener(queuer.channel, lambda _: None)
-        if not self._stopping:
-            await queuer.qm.run(
-                dequeue_timeout=timedelta(seconds=1),
-                heartbeat_timeout=_HEARTBEAT_TIMEOUT,
-                max_concurrent_tasks=1000,
-                shutdown_on_listener_failure=True,
-            )
-
-    async def _execute(self, job: Job) -> None:
-        # A child task, because pgqueuer deletes a job whose own task is cancelled.
-        task = asyncio.ensure_future(self._handlers[job.entrypoint](**json.loads(job.payload or b"{}")))
-        self._running.add(task)
-        try:
-            await asyncio.wait([task])
-        finally:
-            self._running.discard(task)
-            task.cancel()
-        if task.cancelled():
-            raise RetryRequested(timedelta(seconds=0.2))
-        if error := task.exception():
-            # Raised bare: pgqueuer stores the traceback, and an error's text may quote mail.
-            raise RetryRequested(timedelta(seconds=_delay(job, error))) from None
-
-
-def _delay(job: Job, error: BaseException) -> float:
+def delay_after(error: BaseException, job: str, job_id: int, attempts: int) -> float:
+    """How many seconds to wait before a job that raised this runs again."""
     if isinstance(error, Later):
         return error.seconds
     if isinstance(error, OUTAGES):
         return 0.5
-    log.error("Job %s %s failed, try %d", job.entrypoint, job.id, job.attempts + 1, exc_info=error)
-    return min(0.5 * 2.0 ** min(job.attempts, 10), _LONGEST_BACKOFF)
+    log.error("Job %s %s failed, try %d", job, job_id, attempts + 1, exc_info=error)
+    return min(0.5 * 2.0 ** min(attempts, 10), _LONGEST_BACKOFF)
+
+
+@asynccontextmanager
+async def running_here(db: Database, job: str, handler: Handler) -> AsyncIterator[None]:
+    """Run the jobs of this name that the block enqueues in this process, as soon as their transaction commits.
+
+    That saves a trip through the queue. Each job is still written, a few seconds into the future, and is deleted once
+    it has run here. So a worker takes it over if it fails or this process dies. The block waits for its jobs.
+    """
+    here = _Here(db, job, handler)
+    token = _here.set(here)
+    try:
+        yield
+    finally:
+        _here.reset(token)
+        while here.running:
+            await asyncio.wait(here.running)
+        here.is_open = False
+
+
+@dataclass
+class _Here:
+    db: Database
+    job: str
+    handler: Handler
+    running: set[asyncio.Task[None]] = field(default_factory=set)
+    is_open: bool = True
+
+    def start(self, job_id: int, payload: bytes) -> None:
+        self.running.add(task := asyncio.create_task(self._run(job_id, payload)))
+        task.add_done_callback(self.running.discard)
+
+    async def _run(self, job_id: int, payload: bytes) -> None:
+        with suppress(*OUTAGES, OSError):
+            try:
+                await self.handler(**json.loads(payload))
+            except Exception as error:
+                await self.db.execute(
+                    "UPDATE pgqueuer SET execute_after = now() + $2 WHERE id = $1 AND status = 'queued'",
+                    *(job_id, timedelta(seconds=delay_after(error, self.job, job_id, 0))),
+                )
+            else:
+                await self.db.execute("DELETE FROM pgqueuer WHERE id = $1 AND status = 'queued'", job_id)
+
+
+_here: ContextVar[_Here | None] = ContextVar("here", default=None)
+
+
+async def _insert(sql: Sql, jobs: list[_Job]) -> None:
+    jobs, here = list(dict.fromkeys(jobs)), _here.get()
+    ours = [job for job in jobs if here and here.is_open and job.name == here.job and not job.after]
+    ids = await Queries.from_asyncpg_connection(cast(Any, sql)).enqueue(
+        [job.name for job in jobs],
+        [job.payload for job in jobs],
+        [0] * len(jobs),
+        [timedelta(seconds=_FALLBACK_AFTER if job in ours else job.after) for job in jobs],
+    )
+    for job_id, job in zip(ids, jobs, strict=True):
+        if here and job in ours:
+            start = partial(here.start, job_id, job.payload)
+            sql.after_commit.append(start) if isinstance(sql, Transaction) else start()

@@ -58,18 +58,16 @@ async def get(sql: Sql, team_id: str, thread_id: int) -> Thread:
     return Thread(**await sql.fetchrow("SELECT * FROM threads WHERE team_id = $1 AND id = $2", team_id, thread_id))
 
 
-async def lock(sql: Sql, thread_id: int) -> Thread:
-    """Lock the row until the transaction ends. Take it before any of the thread's approvals."""
-    return Thread(**await sql.fetchrow("SELECT * FROM threads WHERE id = $1 FOR NO KEY UPDATE", thread_id))
-
-
 async def wake(sql: Sql, thread_id: int, *, after: float = 0) -> None:
     await queue.enqueue(sql, "advance", after=after, thread_id=thread_id)
 
 
 async def feed(sql: Sql, thread_id: int, text: str = "", author: str | None = None, *, after: float = 0) -> None:
-    await sql.execute("UPDATE threads SET finished_at = NULL WHERE id = $1", thread_id)
-    await sql.execute("INSERT INTO inputs (thread_id, author, text) VALUES ($1, $2, $3)", thread_id, author, text)
+    await sql.execute(
+        """WITH revived AS (UPDATE threads SET finished_at = NULL WHERE id = $1)
+           INSERT INTO inputs (thread_id, author, text) VALUES ($1, $2, $3)""",
+        *(thread_id, author, text),
+    )
     await wake(sql, thread_id, after=after)
 
 
@@ -88,13 +86,18 @@ async def close(sql: Sql, thread_id: int, reason: str) -> None:
     await sql.execute("UPDATE threads SET closed = $2 WHERE id = $1 AND closed IS NULL", thread_id, reason)
 
 
-async def finish(sql: Sql, thread_id: int) -> None:
-    """Mark it finished, unless an input came in meanwhile. Lock the row first."""
-    await sql.execute(
+async def drop_inputs(sql: Sql, thread_id: int) -> None:
+    await sql.execute("UPDATE inputs SET done_at = now() WHERE thread_id = $1 AND done_at IS NULL", thread_id)
+
+
+async def finish(sql: Sql, thread_id: int) -> bool:
+    """False if an input came in meanwhile. Lock the row first."""
+    finished = await sql.fetchval(
         """UPDATE threads SET finished_at = now()
-           WHERE id = $1 AND NOT EXISTS (SELECT FROM inputs WHERE thread_id = $1 AND done_at IS NULL)""",
+           WHERE id = $1 AND NOT EXISTS (SELECT FROM inputs WHERE thread_id = $1 AND done_at IS NULL) RETURNING true""",
         thread_id,
     )
+    return bool(finished)
 
 
 _LIVE = """SELECT t.* FROM threads t LEFT JOIN mails m ON m.id = t.mail_id

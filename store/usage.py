@@ -1,21 +1,37 @@
-"""Model calls and tokens, by mailbox and by day in UTC."""
+"""Model calls and tokens, by mailbox and by day in UTC. Calls that are for no mailbox count under the id 0."""
+
+from typing import NamedTuple
 
 from store.database import Sql
 
 
-async def add(sql: Sql, team_id: str, mailbox_id: int | None, input_tokens: int, output_tokens: int) -> None:
+class Payer(NamedTuple):
+    """Names a mailbox, directly or through one of its threads or approvals."""
+
+    mailbox_id: int | None = None
+    thread_id: int | None = None
+    approval_id: int | None = None
+
+
+_MAILBOX = """coalesce($2, (SELECT mailbox_id FROM threads
+                            WHERE id = coalesce((SELECT thread_id FROM approvals WHERE id = $4), $3)))"""
+_TODAY = "(now() AT TIME ZONE 'UTC')::date"
+
+
+async def add(sql: Sql, team_id: str, payer: Payer, input_tokens: int, output_tokens: int) -> None:
     await sql.execute(
-        """INSERT INTO usage AS u VALUES ($1, $2, (now() AT TIME ZONE 'UTC')::date, 1, $3, $4)
-           ON CONFLICT (team_id, mailbox_id, day) DO UPDATE
-           SET calls = u.calls + 1, input_tokens = u.input_tokens + $3, output_tokens = u.output_tokens + $4""",
-        *(team_id, mailbox_id or 0, input_tokens, output_tokens),
+        f"""INSERT INTO usage AS u VALUES ($1, coalesce({_MAILBOX}, 0), {_TODAY}, 1, $5, $6)
+            ON CONFLICT (team_id, mailbox_id, day) DO UPDATE
+            SET calls = u.calls + 1, input_tokens = u.input_tokens + $5, output_tokens = u.output_tokens + $6""",
+        *(team_id, *payer, input_tokens, output_tokens),
     )
 
 
-async def tokens_today(sql: Sql, team_id: str, mailbox_id: int) -> int:
+async def tokens_today(sql: Sql, team_id: str, payer: Payer) -> int:
+    """0 for calls that are for no mailbox."""
     spent: int | None = await sql.fetchval(
-        """SELECT input_tokens + output_tokens FROM usage
-           WHERE team_id = $1 AND mailbox_id = $2 AND day = (now() AT TIME ZONE 'UTC')::date""",
-        *(team_id, mailbox_id),
+        f"""SELECT input_tokens + output_tokens FROM usage
+            WHERE team_id = $1 AND mailbox_id = {_MAILBOX} AND day = {_TODAY}""",
+        *(team_id, *payer),
     )
     return spent or 0

@@ -16,7 +16,8 @@ from agent.calendar.mentions import clock_times, names_day, names_time
 from agent.calendar.turn import Turn
 from agent.connectors.calendars import has_calendar
 from agent.core.context import Context
-from agent.core.proposals import Handler, Malformed, Request
+from agent.core.proposals import Malformed
+from agent.core.run import Handler, Request, Run
 
 _INVITED = re.compile(
     r"\b(?:I|we)(?:['’]ve| have)? (?:just |also |now |already )?"
@@ -34,7 +35,7 @@ class CheckAnnouncement(AgentMiddleware[AgentState[Any], Context]):
         calls = answer.tool_calls if isinstance(answer, AIMessage) else []
         # Beside any other call, the draft is dropped anyway.
         if calls and all("body" in call["args"] for call in calls):
-            await _check(str(calls[0]["args"].get("body")), await Turn.of(request.state["messages"], context), context)
+            await _check(str(calls[0]["args"].get("body")), await Turn.of(Run.of(request.state, context)), context)
         return response
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel, Field, field_validator
 
 from agent.connectors.calendar import Busy
-from agent.core.gates import Gate, MailDetails
+from agent.core.gates import MailDetails
 from agent.mail.addresses import parse_addresses
 from store.actions import Action
 from store.effects import Effect
@@ -60,16 +60,6 @@ class Meeting(BaseModel):
     @property
     def end(self) -> datetime:
         return self.start.astimezone(UTC) + timedelta(minutes=self.minutes)
-
-
-SCHEDULE_MEETING = Gate(
-    "schedule_meeting",
-    "meeting",
-    Meeting,
-    ("approve", "edit", "reject", "respond"),
-    outgoing=True,
-    ends_the_reply=False,
-)
 
 
 class Look(BaseModel):

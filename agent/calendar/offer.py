@@ -6,14 +6,15 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelResponse
 from langchain.tools import ToolRuntime
 from langchain_core.messages import SystemMessage
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import StructuredTool
 
 from agent.calendar.availability import Period, report
-from agent.calendar.meeting import SCHEDULE_MEETING, in_words
-from agent.calendar.turn import CHECK, Turn
+from agent.calendar.meeting import in_words
+from agent.calendar.turn import CHECK, SCHEDULE, Turn
 from agent.connectors.calendars import has_calendar
 from agent.core.context import Context
-from agent.core.proposals import Handler, Request
+from agent.core.proposals import without_tools
+from agent.core.run import Handler, Request, Run
 
 FOR_A_REPLY = """\
 You can use the owner's calendar. When the mail or the owner asks for a meeting or for free times, first call \
@@ -40,7 +41,7 @@ async def _check(
     minutes: int | None = None,
 ) -> str:
     context = runtime.context
-    turn = await Turn.of(runtime.state["messages"], context)
+    turn = await Turn.of(Run.of(runtime.state, context))
     others = [a for a in turn.known if not context.me.owns(a)]
     return await report(context, first_day, last_day, minutes, titles=False, correspondents=others)
 
@@ -56,8 +57,8 @@ class OfferCalendar(AgentMiddleware[AgentState[Any], Context]):
     async def awrap_model_call(self, request: Request, handler: Handler) -> ModelResponse[Any]:
         context = request.runtime.context
         if not await has_calendar(context.accounts, context.mailbox):
-            return await handler(_without(request, CHECK, SCHEDULE_MEETING.name))
-        turn, zone = await Turn.of(request.state["messages"], context), (await context.now()).tzinfo
+            return await handler(without_tools(request, CHECK, SCHEDULE))
+        turn, zone = await Turn.of(Run.of(request.state, context)), (await context.now()).tzinfo
         lines = [FOR_A_REPLY, RULES] if self.tools else [RULES]
         for each in await turn.booked(context):
             lines.append(f"Booked: “{each.title}”, {in_words(each.start.astimezone(zone))}, {each.minutes} minutes.")
@@ -65,10 +66,6 @@ class OfferCalendar(AgentMiddleware[AgentState[Any], Context]):
         if turn.just_rejected:
             lines.append(REJECTED)
         if turn.just_rejected or not turn.checked:
-            request = _without(request, SCHEDULE_MEETING.name)
+            request = without_tools(request, SCHEDULE)
         system = request.system_message.text if request.system_message else ""
         return await handler(request.override(system_message=SystemMessage("\n\n".join([system, *lines]))))
-
-
-def _without(request: Request, *names: str) -> Request:
-    return request.override(tools=[t for t in request.tools if not (isinstance(t, BaseTool) and t.name in names)])

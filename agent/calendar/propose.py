@@ -4,27 +4,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from langchain_core.messages import AnyMessage
-
 from agent.calendar.availability import look_at, rules_for
-from agent.calendar.meeting import Meeting, in_words
+from agent.calendar.meeting import Meeting, MeetingDetails, in_words
 from agent.calendar.mentions import names_length, names_time
 from agent.calendar.slots import objection
-from agent.calendar.turn import Turn
+from agent.calendar.turn import SCHEDULE, Turn
 from agent.connectors.account import Query
 from agent.connectors.errors import ConnectorError
 from agent.core.context import Context
-from agent.core.gates import ASK_OWNER, Proposal
+from agent.core.gates import ASK_OWNER, Gate, Proposal
 from agent.core.proposals import Malformed
-from agent.mail.message import Mail
-from store import mails
+from agent.core.run import Run
 
 _CHECKED_ATTENDEES = 10
 
 
-async def propose_meeting(given: Meeting, messages: Sequence[AnyMessage], context: Context) -> Proposal:
-    turn, now, me = await Turn.of(messages, context), await context.now(), context.me
-    mail = await _mail(context) if turn.request is None else None
+async def propose_meeting(given: Meeting, run: Run) -> Proposal:
+    context = run.context
+    turn, now, me = await Turn.of(run), await context.now(), context.me
+    mail = context.mail if turn.request is None else None
     attendees = [address for address in given.attendees if not me.owns(address)]
     rules = await rules_for(context, now, attendees)
     said = "\n".join([*turn.words, *([mail.subject, mail.text] if mail else [])])
@@ -47,14 +45,19 @@ async def propose_meeting(given: Meeting, messages: Sequence[AnyMessage], contex
             f"{in_words(meeting.start)}, for {meeting.minutes} minutes, {fault}. "
             "Choose a time that the calendar gave as free, or ask the owner."
         )
-    details = {
-        "from": me.sender_for(mail).model_dump(),
-        "known": turn.known if mail else await _correspondents(attendees, context),
-        "zone": str(rules.zone),
-        "look": look.model_dump(mode="json"),
-        **({"mail_id": context.thread.mail_id} if mail else {}),
-    }
+    details = MeetingDetails(
+        sender=me.sender_for(mail),
+        known=turn.known if mail else await _correspondents(attendees, context),
+        zone=str(rules.zone),
+        look=look,
+        mail_id=context.thread.mail_id if mail else None,
+    )
     return Proposal(meeting.model_dump(mode="json"), details)
+
+
+SCHEDULE_MEETING = Gate(
+    SCHEDULE, "meeting", Meeting, prepare=propose_meeting, graphs=("mail", "conversation"), ends_the_reply=False
+)
 
 
 def _is_the_owners_choice(start: datetime, turn: Turn, now: datetime) -> bool:
@@ -76,8 +79,3 @@ async def _correspondents(addresses: Sequence[str], context: Context) -> list[st
             if any(address == person.address.lower() for each in found for person in each.mail.participants):
                 known.append(address)
     return known
-
-
-async def _mail(context: Context) -> Mail:
-    assert context.thread.mail_id
-    return Mail.model_validate((await mails.get(context.db, context.mailbox.id, context.thread.mail_id)).content)

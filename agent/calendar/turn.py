@@ -6,11 +6,13 @@ from typing import Self
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
-from agent.calendar.meeting import SCHEDULE_MEETING, Meeting
+from agent.calendar.meeting import Meeting
 from agent.core.context import Context
 from agent.core.gates import ending_of, owner_words
+from agent.core.run import Run
 from store import approvals, requests
 
+SCHEDULE = "schedule_meeting"
 CHECK = "check_calendar_availability"
 WORKER = "schedule"
 """The supervisor's worker, which checks the calendar for it."""
@@ -21,21 +23,19 @@ class Turn:
     messages: Sequence[AnyMessage]
     request: str | None
     """What the person asked for in Slack. None in the thread of an incoming mail."""
+    known: list[str]
+    """The addresses in the mail conversation, if there is one."""
 
     @classmethod
-    async def of(cls, messages: Sequence[AnyMessage], context: Context) -> Self:
-        request = await requests.of_thread(context.db, context.thread.team_id, context.thread.id)
-        return cls(messages, request.text if request else None)
+    async def of(cls, run: Run) -> Self:
+        db, thread = run.context.db, run.context.thread
+        request = await requests.of_thread(db, thread.team_id, thread.id) if thread.channel else None
+        return cls(run.messages, request.text if request else None, run.facts.about.known)
 
     @property
     def words(self) -> list[str]:
         """The owner's own. The first message is not among them, because it quotes mail."""
         return [*filter(None, [self.request]), *owner_words(self.messages)]
-
-    @property
-    def known(self) -> list[str]:
-        """The addresses in the mail conversation, if there is one."""
-        return list(self.messages[0].response_metadata.get("known", []))
 
     @property
     def checked(self) -> bool:
@@ -48,13 +48,13 @@ class Turn:
         for result in reversed(self._results()):
             if (ending := ending_of(result)) == "responded":
                 break
-            if ending == "rejected" and result.name == SCHEDULE_MEETING.name:
+            if ending == "rejected" and result.name == SCHEDULE:
                 return True
         return False
 
     @property
     def words_since_the_meeting(self) -> list[str]:
-        cards = [at for at, m in enumerate(self.messages) if m.name == SCHEDULE_MEETING.name and ending_of(m)]
+        cards = [at for at, m in enumerate(self.messages) if m.name == SCHEDULE and ending_of(m)]
         return owner_words(self.messages[cards[-1] + 1 :]) if cards else []
 
     def answered(self, tool: str, ending: str | None = None) -> list[dict[str, object]]:
@@ -64,11 +64,11 @@ class Turn:
         return [call["args"] for call in made if call["id"] in ids]
 
     def proposed(self, ending: str | None = None) -> list[Meeting]:
-        return [Meeting.model_validate(args) for args in self.answered(SCHEDULE_MEETING.name, ending)]
+        return [Meeting.model_validate(args) for args in self.answered(SCHEDULE, ending)]
 
     async def booked(self, context: Context) -> list[Meeting]:
         """As approved, which after an edit is not as proposed."""
-        done = {m.tool_call_id for m in self._results() if m.name == SCHEDULE_MEETING.name and ending_of(m) == "done"}
+        done = {m.tool_call_id for m in self._results() if m.name == SCHEDULE and ending_of(m) == "done"}
         actions = [each.action for each in await approvals.of_thread(context.db, context.thread.id)] if done else []
         return [Meeting.model_validate(action.args) for action in actions if action.call_id in done]
 

@@ -81,10 +81,12 @@ def link_to(mailbox: Mailbox, ref: str, mail: Mail) -> str | None:
 class Accounts:
     """One open account for each mailbox in this process."""
 
-    def __init__(self, vault: Vault, db: Sql, locks: Locks, access: Access) -> None:
+    def __init__(
+        self, vault: Vault, db: Sql, locks: Locks, access: Access, wrap: Callable[[Mailbox, MailAccount], MailAccount]
+    ) -> None:
+        """`wrap` is put around every account as it is opened."""
         self.access = access
-        self.wrap: Callable[[Mailbox, MailAccount], MailAccount] = lambda _mailbox, account: account
-        """Put around every account as it is opened."""
+        self._wrap = wrap
         self._db = db
         self._locks = locks
         self._vault = vault
@@ -97,7 +99,7 @@ class Accounts:
         stored = StoredLogin(self._db, self._locks, self._vault, mailbox.id)
         secrets = self.secrets_of(mailbox)
         opened = open_account(mailbox.provider, mailbox.address, mailbox.config, secrets, self.access, stored)
-        fresh = self.wrap(mailbox, opened)
+        fresh = self._wrap(mailbox, opened)
         self._open[mailbox.id] = (mailbox.revision, fresh)
         if account:
             await account.close()

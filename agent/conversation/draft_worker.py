@@ -2,37 +2,33 @@
 
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
 from pydantic import BaseModel, Field, ValidationError
 
 from agent.connectors.account import Query
 from agent.conversation.lookup import CannotDo, Named
 from agent.conversation.summary_worker import within_window
-from agent.conversation.turn import Result, Turn, artifacts, since
-from agent.core.fence import RULE, fence
-from agent.core.gates import ending_of
+from agent.conversation.turn import Result, Turn, artifacts, in_turn, since
+from agent.core.fence import fence
+from agent.core.gates import Gate, MailDetails, Proposal, ending_of, owner_words
 from agent.mail.addresses import parse_addresses
 from agent.mail.draft import Draft, reply_recipients, reply_subject, unique
 from agent.mail.message import Mail
 from agent.memory.recall import guidance
 from agent.model.client import UNUSABLE, ModelFailed, ask_for
 from agent.reply import drafter
+from store import mails
+from store.actions import Details
 
-PROMPT = """\
-You draft mail for {name} <{address}>, the owner, in their voice. They review each draft before it is sent. \
-It is {now:%A %d %B %Y, %H:%M} ({zone}).
-
-Say what the owner asked you to say, and otherwise only what you know from the conversation. Never invent a fact, a \
-figure, a date or a reason, never promise anything that they did not, and leave no placeholder. State a meeting as \
-arranged only if it is listed as approved, at exactly that time. You cannot attach files; a forward carries its own.
-
-Write in the language of the mail you answer, or else of the request, and match its formality. Put the main thing \
-first, in as few words as stay courteous. Use plain text, with a greeting and a sign-off with the owner's name, and no \
-Markdown. The original is quoted for you. If there is an earlier draft, change only what they asked to have changed.
-
-{rule}"""
+_TASK = (
+    "Say what the owner asked you to say. State a meeting as arranged only if it is listed as approved, at exactly "
+    "that time. A forward carries its own attachments."
+)
 
 _CHECKED_RECIPIENTS = 10
 
@@ -69,10 +65,10 @@ async def draft(asked: Commission, turn: Turn) -> Result:
 
     conversation = await turn.lookup.conversation(named) if named else []
     learned = await guidance(context, [*to, *cc], f"{mail.subject if mail else ''}\n{turn.words}")
-    me, now = context.me, await context.now()
-    system = PROMPT.format(name=me.name, address=me.address, now=now, zone=now.tzinfo, rule=RULE)
+    me = context.me
+    system = drafter.instructions(_TASK, me, await context.now(), learned.text)
     brief = _brief(asked, to, named, mail, conversation, turn)
-    messages = [SystemMessage(f"{system}\n\n{learned.text}".strip()), HumanMessage(brief)]
+    messages = [SystemMessage(system), HumanMessage(brief)]
     wording = await ask_for(Wording, turn.host.models("draft"), [*messages])
     subject = wording.subject if not mail else _forward_subject(mail) if asked.forward else reply_subject(mail)
     try:
@@ -80,23 +76,39 @@ async def draft(asked: Commission, turn: Turn) -> Result:
     except ValidationError:
         raise ModelFailed(UNUSABLE) from None
 
-    details: dict[str, Any]
     if named and mail:
         stored = await turn.host.keep(named.mailbox, named.ref, mail)
         details = drafter.reply_details(stored.id, mail, [each.mail for each in conversation], me)
-        details |= {"attachments": mail.attachments} if asked.forward else {}
     else:
-        details = {"from": me.sender_for(None).model_dump(), "known": await _written_to_before(written, turn)}
-    details |= {"memories": learned.ids} if learned.ids else {}
+        details = MailDetails(sender=me.sender_for(None), known=await _written_to_before(written, turn))
+    files = mail.attachments if mail and asked.forward else []
+    details = details.model_copy(update={"memories": learned.ids, "attachments": files})
     tools = "forward_email" if asked.forward else "write_email, or save_draft if it is to go to Drafts,"
     text = f"Call {tools} with exactly this:\n{fence(json.dumps(written.model_dump(), ensure_ascii=False))}"
-    work = {"job": job, "forward": asked.forward, "body": written.body, "details": details}
+    work = {"job": job, "forward": asked.forward, "body": written.body, "details": details.stored()}
     return Result(text, [named] if named else [], draft=work)
 
 
-def current_drafts(turn: Turn) -> list[dict[str, Any]]:
-    """What was drafted since anything was last approved or declined. An older text may state what has changed."""
-    return [each["draft"] for each in artifacts(since(turn.messages, "done", "rejected")) if each.get("draft")]
+def gate_for_drafts(gate: Gate, *, forwards: bool = False) -> Gate:
+    """The gate, offered once the draft worker has worded a mail for it: a forward, or else any other mail."""
+
+    def worded(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
+        # Only since anything was last approved or declined: an older text may state what has changed.
+        work = (each.get("draft") for each in artifacts(since(messages, "done", "rejected")))
+        return [each for each in work if each and each["forward"] == forwards]
+
+    async def prepare(proposed: Draft, turn: Turn) -> Proposal:
+        # With several drafted, the text says which one this is. The latest wins a tie.
+        context, words, candidates = turn.context, proposed.body.split()[:500], reversed(worded(turn.messages))
+        work = max(candidates, key=lambda each: SequenceMatcher(None, each["body"].split()[:500], words).ratio())
+        details, answered = Details(**work["details"]), None
+        if details.mail_id and not forwards:
+            answered = Mail.model_validate((await mails.get(context.db, context.mailbox.id, details.mail_id)).content)
+            if not owner_words(turn.messages):
+                proposed = proposed.model_copy(update={"subject": ""})
+        return Proposal((await drafter.finished(proposed, answered, context, turn.words)).model_dump(), details)
+
+    return replace(gate, prepare=in_turn(prepare), is_offered=lambda run: bool(worded(run.messages)))
 
 
 def _finished(turn: Turn) -> list[Any]:

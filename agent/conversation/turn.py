@@ -14,7 +14,9 @@ from agent.connectors.errors import ConnectorError
 from agent.conversation.answer import Answer
 from agent.conversation.lookup import CannotDo, Lookup, Named
 from agent.core.context import Context
-from agent.core.gates import ending_of, owner_words
+from agent.core.gates import Proposal, ending_of, owner_words
+from agent.core.proposals import Malformed
+from agent.core.run import Run
 from agent.mail.message import Mail
 from agent.model.client import ModelFailed, Models
 from store import requests
@@ -39,6 +41,11 @@ class Host(Protocol):
         """Store a mail that a card will show."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class HostedContext(Context):
+    host: Host
+
+
 class Elsewhere(Exception):
     """The work belongs in another of the person's mailboxes, so the request starts again there."""
 
@@ -55,10 +62,12 @@ class Turn:
     messages: Sequence[AnyMessage]
 
     @classmethod
-    async def of(cls, host: Host, context: Context, messages: Sequence[AnyMessage]) -> Self:
+    async def of(cls, run: Run) -> Self:
+        context = run.context
+        assert isinstance(context, HostedContext)
         request = await requests.of_thread(context.db, context.thread.team_id, context.thread.id)
         assert request
-        return cls(host, context, request, await Lookup.of(context.db, context.accounts, request), messages)
+        return cls(context.host, context, request, await Lookup.of(context.db, context.accounts, request), run.messages)
 
     @property
     def words(self) -> str:
@@ -92,11 +101,11 @@ class Result:
     draft: dict[str, Any] = field(default_factory=dict)
 
 
-def as_tool(name: str, schema: type[BaseModel], work: Callable[[Any, Turn], Awaitable[Result]], host: Host) -> BaseTool:
+def as_tool(name: str, schema: type[BaseModel], work: Callable[[Any, Turn], Awaitable[Result]]) -> BaseTool:
     """The tool message's artifact has the result's fields if the work was done, else `problem` or `elsewhere`."""
 
     async def run(runtime: ToolRuntime[Context, Any], **arguments: Any) -> tuple[str, dict[str, Any]]:
-        turn = await Turn.of(host, runtime.context, runtime.state["messages"])
+        turn = await Turn.of(Run.of(runtime.state, runtime.context))
         try:
             result = await work(schema.model_validate(arguments), turn)
         except CannotDo as refusal:
@@ -104,7 +113,8 @@ def as_tool(name: str, schema: type[BaseModel], work: Callable[[Any, Turn], Awai
         except Elsewhere as move:
             return "That is in another mailbox.", {"elsewhere": move.ids}
         except (ConnectorError, ModelFailed) as failure:
-            return "That failed for a passing reason. Call it again.", {"problem": str(failure)}
+            outage = isinstance(failure, ModelFailed) and failure.outage
+            return "That failed for a passing reason. Call it again.", {"problem": str(failure), "outage": outage}
         remarks = list(dict.fromkeys([*result.remarks, *turn.lookup.unreadable]))
         read = [each.id for each in result.read]
         return result.text, {"read": read, "remarks": remarks, "missed": result.missed, "draft": result.draft}
@@ -112,6 +122,18 @@ def as_tool(name: str, schema: type[BaseModel], work: Callable[[Any, Turn], Awai
     return StructuredTool.from_function(
         coroutine=run, name=name, description=schema.__doc__, args_schema=schema, response_format="content_and_artifact"
     )
+
+
+def in_turn(prepare: Callable[[Any, Turn], Awaitable[Proposal]]) -> Callable[[Any, Run], Awaitable[Proposal]]:
+    """Makes a gate's `prepare` of a function that needs the request. A `CannotDo` goes back to the model."""
+
+    async def prepared(args: Any, run: Run) -> Proposal:
+        try:
+            return await prepare(args, await Turn.of(run))
+        except CannotDo as refusal:
+            raise Malformed(str(refusal)) from None
+
+    return prepared
 
 
 def artifacts(messages: Sequence[AnyMessage], name: str | None = None) -> list[dict[str, Any]]:

@@ -1,16 +1,23 @@
 """What a run knows about whose work it does. It comes from the stored thread, never from the model."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from agent.connectors.providers import Accounts, identity_of
 from agent.mail.draft import Identity
+from agent.mail.message import Mail
 from agent.memory.embeddings import Embedder
+from agent.memory.scopes import holder_of, scopes_of
+from store import memories
 from store.actions import Action
 from store.database import Database
+from store.desks import Desk
 from store.mailboxes import Mailbox
+from store.mails import StoredMail
+from store.memories import Memory
 from store.threads import Thread
 
 MODEL_CALLS = 10
@@ -26,18 +33,35 @@ class Performed:
 
 @dataclass(frozen=True)
 class Context:
+    """Loaded once for each job that moves the thread."""
+
     db: Database
     accounts: Accounts
     thread: Thread
     mailbox: Mailbox
+    desk: Desk
+    stored: StoredMail | None
+    """The mail that the thread is about, if it has one."""
     now: Callable[[], Awaitable[datetime]]
     """The time, in the owner's zone."""
-    perform: Callable[[str], Awaitable[Performed]]
-    """Carry out the stored, approved version of the tool call with this id, at most once."""
+    outcome: Callable[[str], Awaitable[Performed]]
+    """What came of the approved tool call with this id, as the ledger has it."""
     model_calls: int = MODEL_CALLS
     """How many steps the model may take before a person hears of it."""
     embedder: Embedder | None = None
+    _memories: dict[frozenset[str], list[Memory]] = field(default_factory=dict, init=False)
 
     @property
     def me(self) -> Identity:
         return identity_of(self.mailbox)
+
+    @cached_property
+    def mail(self) -> Mail:
+        assert self.stored
+        return Mail.model_validate(self.stored.content)
+
+    async def memories_for(self, correspondents: Sequence[str]) -> list[Memory]:
+        """The memories in force for mail to or from these people, the one that outranks the others first."""
+        if (scopes := frozenset(scopes_of(correspondents))) not in self._memories:
+            self._memories[scopes] = await memories.in_force(self.db, holder_of(self.mailbox), [*scopes])
+        return self._memories[scopes]

@@ -9,9 +9,10 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, Field
 
-from agent.core.context import Context
+from agent.core.run import Facts, Run
 from agent.mail.draft import Draft
 from agent.mail.message import Address
+from agent.model.client import ModelFailed
 from store.actions import DecisionKind, Details
 
 Ending = Literal["done", "failed", "withdrawn", "rejected", "responded", "retried"]
@@ -20,7 +21,7 @@ Ending = Literal["done", "failed", "withdrawn", "rejected", "responded", "retrie
 class MailDetails(Details, frozen=True):
     """For an action that writes mail, or a card on which the person can write one."""
 
-    sender: Address = Field(alias="from")
+    sender: Address = Field(validation_alias="from", serialization_alias="from")
     attachments: list[str] = Field(default_factory=list)
     """The files that a forward carries, by name."""
 
@@ -35,19 +36,29 @@ class TroubleDetails(Details, frozen=True):
 @dataclass(frozen=True)
 class Proposal:
     args: dict[str, Any]
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
 
 
-Prepare = Callable[[Any, Sequence[AnyMessage], Context], Awaitable[Proposal]]
+async def _as_given(args: BaseModel, run: Run) -> Proposal:
+    return Proposal(args.model_dump(mode="json"), run.facts.about)
 
 
 @dataclass(frozen=True)
 class Gate:
     name: str
+    """The tool's name. Checkpoints, stored actions and people's rules hold it, so it never changes."""
     kind: str
+    """The id of its card. Stored actions hold it, so it never changes."""
     schema: type[BaseModel]
-    allowed: tuple[DecisionKind, ...]
-    outgoing: bool = False
+    """The tool's arguments. The model reads its docstring as the tool's description."""
+    allowed: tuple[DecisionKind, ...] = ("approve", "edit", "reject", "respond")
+    prepare: Callable[[Any, Run], Awaitable[Proposal]] = _as_given
+    """Checks the model's arguments and adds what code knows. It raises `Malformed` to have the model try again."""
+    is_offered: Callable[[Run], bool] = lambda run: True
+    """Whether the model may call it at this point."""
+    graphs: tuple[str, ...] = ()
+    """The graphs that get this gate besides their own: "mail", "nudge" or "conversation"."""
+    outgoing: bool = True
     """Whether approving it makes something leave the system."""
     ends_the_reply: bool = True
     """False for a step on the way to a reply, such as a meeting that the reply will announce."""
@@ -60,10 +71,12 @@ class Gate:
             never, name=self.name, description=self.schema.__doc__, args_schema=self.schema
         )
 
-    def call(self, proposal: Proposal, note: str = "") -> AIMessage:
+    def call(self, proposal: Proposal, facts: Facts, note: str = "") -> dict[str, Any]:
+        """The update to the state that calls this gate."""
         # Our own id: local model servers reuse theirs, and the ledger finds the approval by it.
-        call = {"name": self.name, "args": proposal.args, "id": f"call_{uuid.uuid4().hex[:24]}"}
-        return AIMessage(note, tool_calls=[call], response_metadata={"details": proposal.details})
+        id = f"call_{uuid.uuid4().hex[:24]}"
+        message = AIMessage(note, tool_calls=[{"name": self.name, "args": proposal.args, "id": id}])
+        return {"messages": [message], **facts.noting(proposed=facts.proposed | {id: proposal.details})}
 
 
 class Question(BaseModel):
@@ -84,11 +97,20 @@ class Trouble(BaseModel):
     problem: str
 
 
-WRITE_EMAIL = Gate("write_email", "draft", Draft, ("approve", "edit", "reject", "respond"), outgoing=True)
-# On these three, an edit is the person writing the reply themselves.
-ASK_OWNER = Gate("ask_owner", "question", Question, ("edit", "reject", "respond"))
-NOTIFY_OWNER = Gate("notify_owner", "notice", Notice, ("edit", "reject", "respond"))
-REPORT_TROUBLE = Gate("report_trouble", "trouble", Trouble, ("approve", "edit", "reject", "respond"))
+WRITE_EMAIL = Gate("write_email", "draft", Draft)
+# On these three, an edit is the person writing the reply themselves. Only code calls the last two.
+ASK_OWNER = Gate("ask_owner", "question", Question, ("edit", "reject", "respond"), outgoing=False)
+NOTIFY_OWNER = Gate("notify_owner", "notice", Notice, ASK_OWNER.allowed, is_offered=lambda run: False, outgoing=False)
+REPORT_TROUBLE = Gate("report_trouble", "trouble", Trouble, is_offered=lambda run: False, outgoing=False)
+
+
+def report_trouble(failure: ModelFailed, run: Run) -> dict[str, Any]:
+    """The update to the state that puts a failure on a card, with Retry."""
+    problem = str(failure)
+    if any(ending_of(message) == "done" for message in run.messages):
+        problem += " What you approved is done, and Retry will not repeat it."
+    details = TroubleDetails.model_validate(run.facts.about.stored() | {"outage": failure.outage})
+    return REPORT_TROUBLE.call(Proposal({"problem": problem}, details), run.facts)
 
 
 def ending_of(message: AnyMessage) -> Ending | None:

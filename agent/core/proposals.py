@@ -4,56 +4,53 @@ A malformed answer goes back to the model, a few times. When that fails, or the 
 that says so.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from pydantic import ValidationError
 
 from agent.core.context import Context
-from agent.core.gates import REPORT_TROUBLE, Gate, Prepare, ending_of
-from agent.model.client import ATTEMPTS, MALFORMED, UNUSABLE, ModelFailed, explain
-
-Request = ModelRequest[Context]
-Handler = Callable[[Request], Awaitable[ModelResponse[Any]]]
+from agent.core.gates import Gate, ending_of, report_trouble
+from agent.core.run import Handler, Request, Run, RunState, as_response
+from agent.model.client import ATTEMPTS, MALFORMED, UNUSABLE, ModelFailed, failure_of
 
 
 class Malformed(Exception):
     """What is wrong with an answer, in words for the model."""
 
 
-class Proposals(AgentMiddleware[AgentState[Any], Context]):
-    def __init__(self, gates: Mapping[Gate, Prepare], *, must_call: bool) -> None:
+class Proposals(AgentMiddleware[RunState, Context]):
+    def __init__(self, gates: Sequence[Gate], *, must_call: bool) -> None:
         """Of several gates called at once, only the first in `gates` is kept: the model goes on from its outcome."""
         self._gates = gates
         self._must_call = must_call
 
-    async def awrap_model_call(self, request: Request, handler: Handler) -> AIMessage:
+    async def awrap_model_call(self, request: Request, handler: Handler) -> AIMessage | ExtendedModelResponse[Any]:
+        run = Run.of(request.state, request.runtime.context)
+        request = without_tools(request, *(gate.name for gate in self._gates if not gate.is_offered(run)))
         try:
-            return await self._ask(request, handler)
+            return await self._ask(request.override(tool_choice="required" if self._must_call else None), handler, run)
         except ModelFailed as failure:
-            return await self._trouble(str(failure), request)
+            return as_response(report_trouble(failure, run))
 
-    async def _trouble(self, problem: str, request: Request) -> AIMessage:
-        said = REPORT_TROUBLE.schema.model_validate({"problem": problem})
-        return REPORT_TROUBLE.call(await self._gates[REPORT_TROUBLE](said, request.messages, request.runtime.context))
-
-    async def _ask(self, request: Request, handler: Handler) -> AIMessage:
-        if _steps_since_a_person(request.messages) >= request.runtime.context.model_calls:
+    async def _ask(self, request: Request, handler: Handler, run: Run) -> AIMessage | ExtendedModelResponse[Any]:
+        if _steps_since_a_person(request.messages) >= run.context.model_calls:
             raise ModelFailed("The model went round in circles.")
         history = _without_retries(request.messages)
         corrections: list[AnyMessage] = []
         for _ in range(ATTEMPTS):
             try:
                 if answer := await _answer(handler, request.override(messages=[*history, *corrections])):
-                    return await self._check(answer, request)
+                    return await self._check(answer, request, run)
             except Malformed as fault:
                 corrections = [HumanMessage(f"Your last answer could not be used: {fault} Answer again.")]
         raise ModelFailed(UNUSABLE)
 
-    async def _check(self, answer: Any, request: Request) -> AIMessage:
+    async def _check(self, answer: Any, request: Request, run: Run) -> AIMessage | ExtendedModelResponse[Any]:
         offered = [tool.name for tool in request.tools if isinstance(tool, BaseTool)]
         if answer.invalid_tool_calls:
             raise Malformed("the tool call's arguments were not valid JSON.")
@@ -61,18 +58,27 @@ class Proposals(AgentMiddleware[AgentState[Any], Context]):
             raise Malformed(f"it called no tool. Call one of: {', '.join(offered)}.")
         if unknown := [call["name"] for call in answer.tool_calls if call["name"] not in offered]:
             raise Malformed(f"there is no tool {unknown[0]} now. Call one of: {', '.join(offered)}.")
+
         gated = {gate.name for gate in self._gates}
         reading = [call for call in answer.tool_calls if call["name"] not in gated]
         if reading or not answer.tool_calls:
             # A proposal made beside a look-up was written without its result.
             return AIMessage(answer.text, tool_calls=reading, usage_metadata=answer.usage_metadata)
+
         gate, call = next((g, c) for g in self._gates for c in answer.tool_calls if c["name"] == g.name)
         try:
             parsed = gate.schema.model_validate(call["args"])
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise Malformed(f"the arguments of {gate.name} were wrong ({faults}).") from None
-        return gate.call(await self._gates[gate](parsed, request.messages, request.runtime.context), answer.text)
+        proposal = await gate.prepare(parsed, run)
+        if recalled := run.facts.recalled:
+            proposal = replace(proposal, details=proposal.details.model_copy(update={"memories": recalled}))
+        return as_response(gate.call(proposal, run.facts, answer.text))
+
+
+def without_tools(request: Request, *names: str) -> Request:
+    return request.override(tools=[t for t in request.tools if not (isinstance(t, BaseTool) and t.name in names)])
 
 
 async def _answer(handler: Handler, request: Request) -> BaseMessage | None:
@@ -84,7 +90,7 @@ async def _answer(handler: Handler, request: Request) -> BaseMessage | None:
     except MALFORMED:
         return None
     except Exception as error:
-        raise ModelFailed(explain(error)) from error
+        raise failure_of(error) from error
 
 
 def _steps_since_a_person(messages: Sequence[AnyMessage]) -> int:

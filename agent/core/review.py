@@ -1,36 +1,39 @@
-"""The middleware that pauses at a gate and carries out the decision.
+"""The middleware that pauses at a gate, and tells the model what came of the person's decision.
 
-The node restarts from its top on resume, so nothing with an effect happens before `interrupt`.
+It carries nothing out: the ledger has done that, from the stored version, before the graph is resumed.
 """
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, cast
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest, hook_config
+from langchain.agents.middleware import AgentMiddleware, ToolCallRequest, hook_config
 from langchain_core.messages import ToolMessage
 from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 
 from agent.core.context import Context
 from agent.core.gates import Ending, Gate, Proposal, ending_of
+from agent.core.run import Facts, RunState
 from store.actions import Action
 
 
-class Review(AgentMiddleware[AgentState[Any], Context]):
+class Review(AgentMiddleware[RunState, Context]):
+    state_schema = RunState
+
     def __init__(self, gates: Sequence[Gate]) -> None:
         self._gates = {gate.name: gate for gate in gates}
         self.tools = [gate.as_tool() for gate in gates]
 
     @hook_config(can_jump_to=["tools"])
-    async def abefore_model(self, state: AgentState[Any], runtime: Runtime[Context]) -> dict[str, Any] | None:
+    async def abefore_model(self, state: RunState, runtime: Runtime[Context]) -> dict[str, Any] | None:
         """After a failed send, offer the same text again. The model has no part in that."""
         last = state["messages"][-1]
         if not isinstance(last, ToolMessage) or ending_of(last) != "failed":
             return None
         action = Action(**last.artifact["action"])
-        again = self._gates[action.name].call(Proposal(action.args, action.details.stored()))
-        return {"messages": [again], "jump_to": "tools"}
+        again = self._gates[action.name].call(Proposal(action.args, action.details), Facts.of(state))
+        return again | {"jump_to": "tools"}
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolMessage | Command[Any]]]
@@ -48,7 +51,7 @@ class Review(AgentMiddleware[AgentState[Any], Context]):
                 "description": proposing.text[:600],
                 "kind": gate.kind,
                 "allowed": list(gate.allowed),
-                "details": proposing.response_metadata.get("details", {}),
+                "details": Facts.of(request.state).proposed[call_id].stored(),
             }
         )
 
@@ -62,7 +65,7 @@ class Review(AgentMiddleware[AgentState[Any], Context]):
             return result("rejected", f"The owner declined this. Do not propose it again. {words}".strip())
         if decision["type"] == "approve" and not gate.outgoing:
             return result("retried", "Try again.")
-        performed = await cast(Context, request.runtime.context).perform(call_id)
+        performed = await cast(Context, request.runtime.context).outcome(call_id)
         if not performed.action:
             return result("withdrawn", "This was withdrawn, and nothing was sent.")
         if performed.outcome == "failed":

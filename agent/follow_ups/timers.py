@@ -108,7 +108,8 @@ def _checked(due_at: datetime, now: datetime) -> datetime:
 
 async def _sent_from_card(sql: Sql, context: Context, approval_id: int) -> Mail | None:
     # Locked, so that a send finishing just now either is seen here or sees the new row.
-    approval = await approvals.lock(sql, context.mailbox.team_id, approval_id)
+    await approvals.lock(sql, approval_id)
+    approval = await approvals.get(sql, context.mailbox.team_id, approval_id)
     if not approval or approval.desk_id != context.mailbox.desk_id or "from" not in approval.action.details.stored():
         raise CannotFollowUp("This mailbox has no such draft.")
     if approval.state != "settled":

@@ -7,10 +7,9 @@ from agent.memory.letter import NAME, Letter, first_name, read_letter, signs
 from agent.memory.own_words import words_of
 from agent.memory.restyling import with_greeting, with_sign_off, with_signature
 from agent.memory.rules import Kind, kind_of, values
-from agent.memory.scopes import holder_of, scopes_of
-from store import memories
-from store.database import Sql
+from agent.memory.scopes import scopes_of
 from store.mailboxes import Mailbox
+from store.memories import Memory
 
 _AS_IT_IS = r"verbatim|word for word|exactly (this|as)|(say|write|send|reply) exactly|nothing else"
 _TONE = rf"formal|casual|chummy|more professional|förmlich|formel|{_AS_IT_IS}"
@@ -30,9 +29,8 @@ _FEWER_RECIPIENTS = re.compile(
 _LEAVE_OUT = re.compile(r"\b(no|not|don['’]?t|without|drop|remove|skip|off|out)\b")
 
 
-async def apply_rules(sql: Sql, mailbox: Mailbox, draft: Draft, words: str = "", *, name: str = "") -> Draft:
+def apply_rules(in_force: list[Memory], mailbox: Mailbox, draft: Draft, words: str = "", *, name: str = "") -> Draft:
     """`words` are what the person said about this draft: what they asked for stays. `name` is the recipient's."""
-    in_force = await memories.in_force(sql, holder_of(mailbox), scopes_of(draft.to))
     said = words.lower()
     # A mail has one greeting and one sign-off, and they are for whoever it addresses first.
     first = scopes_of(draft.to[:1])

@@ -8,8 +8,8 @@ from agent.memory.embeddings import Embedder
 from agent.memory.language import NAMES, language_of
 from agent.memory.ranking import scores
 from agent.memory.rules import Kind, kind_of, ruling
-from agent.memory.scopes import holder_of, scopes_of
-from store import corrections, memories
+from agent.memory.scopes import holder_of
+from store import corrections
 from store.database import Sql
 from store.memories import Holder, Memory
 
@@ -36,7 +36,7 @@ class Guidance:
 async def guidance(context: Context, correspondents: Sequence[str], topic: str) -> Guidance:
     """For writing to `correspondents` about `topic`."""
     sql, holder, embedder = context.db, holder_of(context.mailbox), context.embedder
-    in_force = await memories.in_force(sql, holder, scopes_of(correspondents))
+    in_force = await context.memories_for(correspondents)
     useful = [each for each in _not_overruled(in_force, language_of(topic)) if each.category != "triage"]
     chosen = await choose(sql, embedder, useful, topic, BUDGET)
     parts = [_listed(chosen), await _examples(sql, embedder, holder, topic)]

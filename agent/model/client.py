@@ -6,11 +6,10 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
 import openai
-from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
 from langchain_core.exceptions import OutputParserException
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
-from langchain_core.outputs import ChatResult
+from langchain_core.outputs import LLMResult
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, SecretStr
 
@@ -39,47 +38,55 @@ MALFORMED = (
 class ModelFailed(Exception):
     """The model gave no usable answer, after retries. The message is for the mailbox's owner."""
 
+    def __init__(self, message: str, *, outage: bool = False) -> None:
+        super().__init__(message)
+        self.outage = outage
+        """Whether the model is down, whatever it was asked."""
+
 
 class GuardedChat(ChatOpenAI):
-    """The guards sit in the client, because triage, summaries and learning call it with no agent around them."""
+    """The guards sit in the client, because triage, summaries and learning call it with no agent around them.
 
+    Streaming is off, so every way of calling it ends in `generate` or `agenerate`.
+    """
+
+    disable_streaming: bool | Literal["tool_calling"] = True
     masks: bool = True
     house_rules: str = ""
     """The operator's extra instructions for this role."""
     fallback: ChatOpenAI | None = None
 
-    def _get_request_payload(self, input_: LanguageModelInput, **kwargs: Any) -> dict[str, Any]:
-        messages = self._convert_input(input_).to_messages()
-        if self.masks:
-            messages = masked(messages)
-        if self.house_rules:
-            # One system message: the chat templates of some local models refuse a second.
-            own = [messages[0].text] if messages and isinstance(messages[0], SystemMessage) else []
-            messages = [SystemMessage("\n\n".join([*own, self.house_rules])), *messages[len(own) :]]
-        payload = super()._get_request_payload(messages, **kwargs)
-        if payload.get("tools"):
-            payload["tools"] = json.loads(json.dumps(payload["tools"]), object_hook=_without_max_length)
-        return payload
+    def generate(self, messages: list[list[BaseMessage]], *args: Any, **kwargs: Any) -> LLMResult:
+        return super().generate([*map(self._guarded, messages)], *args, **_without_max_length(kwargs))
 
-    async def _agenerate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: AsyncCallbackManagerForLLMRun | None = None,
-        **kwargs: Any,
-    ) -> ChatResult:
+    async def agenerate(self, messages: list[list[BaseMessage]], *args: Any, **kwargs: Any) -> LLMResult:
         try:
-            return await super()._agenerate(messages, stop, run_manager, **kwargs)
+            return await super().agenerate([*map(self._guarded, messages)], *args, **_without_max_length(kwargs))
         except openai.APIError as error:
             if not self.fallback:
                 raise
-            log.warning("%s failed (%s), so %s is asked", self.model_name, explain(error), self.fallback.model_name)
-            return await self.fallback._agenerate(messages, stop, run_manager, **kwargs)
+            log.warning("%s failed (%s), so %s is asked", self.model_name, failure_of(error), self.fallback.model_name)
+            return await self.fallback.agenerate(messages, *args, **kwargs | {"run_id": None})
+
+    def _guarded(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        if self.masks:
+            messages = masked(messages)
+        if not self.house_rules:
+            return messages
+        # One system message: the chat templates of some local models refuse a second.
+        own = [messages[0].text] if messages and isinstance(messages[0], SystemMessage) else []
+        return [SystemMessage("\n\n".join([*own, self.house_rules])), *messages[len(own) :]]
 
 
-def _without_max_length(schema: dict[str, Any]) -> dict[str, Any]:
+def _without_max_length(options: dict[str, Any]) -> dict[str, Any]:
     """llama-server spells a length out in its grammar, and for a long one drops the grammar. We check it ourselves."""
-    return {key: value for key, value in schema.items() if key != "maxLength" or not isinstance(value, int)}
+
+    def strip(schema: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in schema.items() if key != "maxLength" or not isinstance(value, int)}
+
+    if not options.get("tools"):
+        return options
+    return options | {"tools": json.loads(json.dumps(options["tools"]), object_hook=strip)}
 
 
 def chat_model(
@@ -110,14 +117,13 @@ async def ask_for(shape: type[Shape], model: BaseChatModel, messages: list[BaseM
         except MALFORMED:
             continue
         except Exception as error:
-            raise ModelFailed(explain(error)) from error
+            raise failure_of(error) from error
         if isinstance(answer, shape):
             return answer
     raise ModelFailed(UNUSABLE)
 
 
 UNUSABLE = "The model's answers were not usable."
-_SERVER_ERROR = "The model's server answered with error"
 # The first that fits: a time-out is also a connection error.
 _OUTAGES: dict[type[Exception] | tuple[type[Exception], ...], str] = {
     openai.APITimeoutError: "The model took too long to answer.",
@@ -130,14 +136,13 @@ _OUTAGES: dict[type[Exception] | tuple[type[Exception], ...], str] = {
 }
 
 
-def explain(error: Exception) -> str:
-    """Never a library's own text, which can quote the mail or a key."""
+def failure_of(error: Exception) -> ModelFailed:
+    """The error in our own words, since a library's text can quote the mail or a key."""
     if isinstance(error, ModelFailed):
-        return str(error)
-    other = f"{_SERVER_ERROR} {error.status_code}." if isinstance(error, openai.APIStatusError) else UNUSABLE
-    return next((words for kind, words in _OUTAGES.items() if isinstance(error, kind)), other)
-
-
-def is_outage(problem: str) -> bool:
-    """Whether these words of `explain` mean that the model is down, whatever it was asked."""
-    return problem in _OUTAGES.values() or problem.startswith(f"{_SERVER_ERROR} 5")
+        return error
+    if words := next((words for kind, words in _OUTAGES.items() if isinstance(error, kind)), None):
+        return ModelFailed(words, outage=True)
+    if isinstance(error, openai.APIStatusError):
+        status = error.status_code
+        return ModelFailed(f"The model's server answered with error {status}.", outage=status >= 500)
+    return ModelFailed(UNUSABLE)

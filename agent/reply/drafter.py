@@ -1,33 +1,47 @@
-"""Drafting a reply: what the model is told, and what code puts right in its answer."""
+"""Drafting a mail, for a reply, a nudge or a request in Slack: the one prompt, and what code puts right afterwards."""
 
+import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
-from agent.core.fence import RULE, show_conversation
+from langchain.agents.middleware import AgentMiddleware, ModelResponse
+from langchain_core.messages import SystemMessage
+
+from agent.connectors.errors import ConnectorError
+from agent.core.context import Context
+from agent.core.fence import RULE
+from agent.core.gates import WRITE_EMAIL, MailDetails, Proposal, owner_words
+from agent.core.run import Facts, Handler, Request, Run, RunState
 from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject, unique, without
 from agent.mail.message import Mail
+from agent.memory.apply import apply_rules
+from agent.memory.recall import guidance
+
+log = logging.getLogger(__name__)
 
 PROMPT = """\
 You draft mail for {name} <{address}>, the owner, in their voice. They review each draft before it is sent. \
 It is {now:%A %d %B %Y, %H:%M} ({zone}).
 
-Call one tool: write_email with the reply, or ask_owner.
+{task}
 
 Say only what you know from the conversation or from the owner. Never invent a fact, a figure, a date or a reason, and \
-never accept, refuse, promise or claim to have done something on the owner's behalf. If a useful reply needs one of \
-those, call ask_owner; do not leave a placeholder. You cannot attach files, so never say that one is attached.
+never accept, refuse, promise or claim to have done something unless the owner said to. Leave no placeholder. You \
+cannot attach files, so never say that you did.
 
-Write in the language of the mail you answer, and match its formality. Answer each thing it asks, the main thing \
+Write in the language of the conversation, or else of the owner's request, and match its formality. Put the main thing \
 first, in as few words as stay courteous. Use plain text, with a greeting and a sign-off with the owner's name, and no \
-Markdown. The original is quoted for you.
-
-Tool results carry the owner's own words: follow them. When they ask for a change, call write_email with the whole \
-revised mail, and keep the rest as it was. When they only ask you something, answer in one sentence and call \
-write_email with the draft unchanged.
+Markdown. The last mail is quoted for you. When the owner asks for a change to a draft, give the whole revised mail, \
+and keep the rest as it was.
 
 {rule}"""
+
+_AT_A_CARD = """\
+Tool results carry the owner's own words: follow them. When they only ask you something, answer in one sentence and \
+call write_email with the draft unchanged."""
 
 _ABOUT_RECIPIENTS = re.compile(
     r"\b(b?cc|copy|copied|only|just (to|reply|answer|send)|everyone|reply.all|recipients?|privately|instead"
@@ -36,17 +50,51 @@ _ABOUT_RECIPIENTS = re.compile(
 )
 
 
-def instructions(me: Identity, now: datetime, guidance: str = "") -> str:
-    prompt = PROMPT.format(name=me.name, address=me.address, now=now, zone=now.tzinfo, rule=RULE)
+def instructions(task: str, me: Identity, now: datetime, guidance: str = "") -> str:
+    prompt = PROMPT.format(name=me.name, address=me.address, now=now, zone=now.tzinfo, task=task, rule=RULE)
     return f"{prompt}\n\n{guidance}".rstrip()
 
 
-def brief(mail: Mail, earlier: Sequence[Mail], me: Identity) -> str:
-    to, cc = reply_recipients(mail, me)
-    return (
-        f"Reply to the last mail of this conversation.\n{show_conversation([*earlier, mail])}\n"
-        f"Unless the owner says otherwise, use to={to} and cc={cc}."
-    )
+class Drafting(AgentMiddleware[RunState, Context]):
+    """Instructs an agent that writes to the people on its thread's mail, with the memories that apply to them."""
+
+    task: ClassVar[str]
+
+    async def awrap_model_call(self, request: Request, handler: Handler) -> ModelResponse[Any]:
+        context = request.runtime.context
+        mail, me = context.mail, context.me
+        recalled = await guidance(context, reply_recipients(mail, me)[0], f"{mail.subject}\n{mail.text}")
+        system = SystemMessage(instructions(f"{self.task} {_AT_A_CARD}", me, await context.now(), recalled.text))
+        state: Any = {**request.state, **Facts.of(request.state).noting(recalled=recalled.ids)}
+        return await handler(request.override(system_message=system, state=state))
+
+
+async def earlier_mails(context: Context) -> list[Mail]:
+    """The conversation before the thread's mail. If the mailbox cannot be read, its quoted history must do."""
+    assert context.stored
+    try:
+        account = await context.accounts.of(context.mailbox)
+        return await account.conversation(context.mail, context.stored.ref) if context.stored.ref else []
+    except ConnectorError:
+        log.warning("Thread %s drafts from one mail: the mailbox could not be read", context.thread.id)
+        return []
+
+
+async def finished(draft: Draft, mail: Mail | None, context: Context, words: str) -> Draft:
+    """A model's draft with the recipients of a reply to `mail`, and the greeting and sign-off that the owner taught."""
+    name = ""
+    if mail:
+        draft = addressed(draft, mail, context.me, words)
+        name = next((each.name for each in mail.participants if each.address.lower() == draft.to[0].lower()), "")
+    return apply_rules(await context.memories_for(draft.to), context.mailbox, draft, words, name=name)
+
+
+async def _prepare_reply(draft: Draft, run: Run) -> Proposal:
+    draft = await finished(draft, run.context.mail, run.context, "\n".join(owner_words(run.messages)))
+    return Proposal(draft.model_dump(), run.facts.about)
+
+
+WRITE_REPLY = replace(WRITE_EMAIL, prepare=_prepare_reply)
 
 
 def addressed(draft: Draft, mail: Mail, me: Identity, words: str) -> Draft:
@@ -73,7 +121,6 @@ def _speaks_of_recipients(words: str, mail: Mail, dropped: list[str]) -> bool:
     return bool(_ABOUT_RECIPIENTS.search(words) or names & set(re.findall(r"\w+", words.lower())))
 
 
-def reply_details(mail_id: int, mail: Mail, earlier: Sequence[Mail], me: Identity) -> dict[str, Any]:
-    """What the card and the send need to know besides the draft."""
+def reply_details(mail_id: int, mail: Mail, earlier: Sequence[Mail], me: Identity) -> MailDetails:
     known = unique(person.address.lower() for each in (*earlier, mail) for person in each.participants)
-    return {"mail_id": mail_id, "from": me.sender_for(mail).model_dump(), "known": known}
+    return MailDetails(mail_id=mail_id, sender=me.sender_for(mail), known=known)

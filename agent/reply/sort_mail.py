@@ -8,22 +8,21 @@ from agent.core.context import Context
 from agent.mail.message import Mail
 from agent.memory.recall import triage_guidance
 from agent.memory.rules import Kind, ruling
-from agent.memory.scopes import correspondent_of, holder_of, scopes_of
+from agent.memory.scopes import correspondent_of
 from agent.reply.triage import Classification, Triage, bounded, by_rule, classify, highest
-from store import desks, mails, memories
-from store.mails import StoredMail
+from store import mails
 
 
-async def sort_mail(
-    model: BaseChatModel, needs_intent: bool, context: Context, stored: StoredMail, mail: Mail
-) -> Triage:
+async def sort_mail(model: BaseChatModel, needs_intent: bool, context: Context) -> Triage:
     """Raises `ModelFailed`. A verdict that is already stored stands: a person may have brought the mail back."""
+    stored, mail = context.stored, context.mail
+    assert stored
     if stored.triage:
         return Triage.model_validate(stored.triage)
     db, me = context.db, context.me
-    replaced = await mails.replaced_by(db, context.thread.id)
+    replaced = await mails.replaced_by(db, context.thread)
     senders = [correspondent_of(mail, me), *(each for each in mail.authors if not me.owns(each))]
-    in_force = await memories.in_force(db, holder_of(context.mailbox), scopes_of(senders))
+    in_force = await context.memories_for(senders)
     rule = ruling(in_force).get(Kind.TRIAGE)
     wanted = rule.rules[Kind.TRIAGE] if rule else None
     # A "P.S." must not bury the question whose card it replaced.
@@ -36,7 +35,9 @@ async def sort_mail(
         name = f"{'the workspace' if rule.holder == 'team' else 'your'} rule {rule.short_id} for {rule.scope}."
         triage = by_rule(mail, cast(Classification, wanted), name)
     shown = not triage or highest([triage.classification, *floors]) != "ignore"
-    if not triage or (shown and (needs_intent or await _desk_needs_intent(context))):
+    # A rule for a sender must not let a refund slip past the people who approve refunds.
+    needs_intent = needs_intent or any(each.get("intent") for each in context.desk.rules)
+    if not triage or (shown and needs_intent):
         unanswered = [Mail.model_validate(each.content) for each in replaced]
         advice = await triage_guidance(context, in_force, f"{mail.subject}\n{mail.text}")
         judged = await classify(model, mail, unanswered, me, await context.now(), advice)
@@ -45,9 +46,3 @@ async def sort_mail(
     triage = bounded(triage, at_least=highest(floors), at_most=ceiling)
     await mails.set_triage(db, stored.id, triage.model_dump())
     return triage
-
-
-async def _desk_needs_intent(context: Context) -> bool:
-    """A rule for a sender must not let a refund slip past the people who approve refunds."""
-    desk = await desks.get(context.db, context.mailbox.team_id, context.mailbox.desk_id)
-    return any(rule.get("intent") for rule in desk.rules)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bot.approvals.reconcile import erase_thread
+from bot.approvals.lifecycle import erase_thread
 from bot.mail.disconnect import disconnect_mailbox
 from bot.services import Services
 from store import audit, erasure, homes, mailboxes, retention

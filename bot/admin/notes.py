@@ -1,11 +1,14 @@
-"""What people see of retention, erasure, restores and deactivation."""
+"""What people see of retention, erasure and restores."""
 
+from bot.services import ActionType
 from bot.slack.blocks import Block, Message, says, small, warning
-from bot.slack.card import Face, Kind
+from bot.slack.card import Face
+from store.retention import ERASED
 
 _NO_TEXT = "The text of this card is no longer kept"
 
-ERASED_CARD = Kind(
+ERASED_CARD = ActionType(
+    kind=ERASED,
     face=lambda card, short: Face(_NO_TEXT, [small(_NO_TEXT)], []),
     title=lambda card: _NO_TEXT,
     done="Done",

@@ -5,11 +5,14 @@ import logging
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from agent.model.client import Role, explain, is_outage
+from agent.core.gates import TroubleDetails
+from agent.model.client import Role, failure_of
+from bot.approvals import lifecycle
 from bot.services import Services
 from bot.slack.blocks import Message, escape, says
+from bot.slack.card import Card
 from bot.slack.client import SLACK_ERRORS
-from store import approvals, audit, gauges, mailboxes, outages, posts, queue, threads
+from store import gauges, mailboxes, outages, posts, queue
 from store.approvals import Approval
 from store.database import OUTAGES, Sql
 from store.outages import Outage
@@ -22,11 +25,20 @@ _MODEL = "model"
 _INTAKE = "intake"
 _FIRST_PROBE_AFTER = 20
 _STALLED_AFTER = 900
+# A trouble card from release 0.1.0 has only its sentence to show that the model was down.
+_OUTAGES_IN_0_1 = (
+    "The model took too long",
+    "The model could not be reached",
+    "The model is over its rate limit",
+    "The model refused our API key",
+    "The model was not found",
+    "The model's server answered with error 5",
+)
 _ROLES: tuple[Role, ...] = ("triage", "draft", "chat")
 
 
-async def notice_trouble(services: Services, sql: Sql, approval: Approval) -> None:
-    if _was_held(approval) and await outages.begin(sql, services.team_id, _MODEL):
+async def notice_trouble(sql: Sql, card: Card) -> None:
+    if card.type.is_retry and _was_held(card.approval) and await outages.begin(sql, card.approval.team_id, _MODEL):
         await queue.enqueue(sql, "probe_model", after=_FIRST_PROBE_AFTER)
 
 
@@ -65,8 +77,10 @@ async def check_intake(services: Services) -> None:
         await _end(services, outage, says("🟢 Every mailbox is being read again."))
 
 
-def _was_held(approval: Approval) -> bool:
-    return approval.action.kind == "trouble" and is_outage(str(approval.action.args.get("problem")))
+def _was_held(trouble: Approval) -> bool:
+    """Whether the work behind a trouble card stopped because the model was down."""
+    outage = TroubleDetails.of(trouble.action).outage
+    return str(trouble.action.args.get("problem")).startswith(_OUTAGES_IN_0_1) if outage is None else outage
 
 
 async def _model_problem(services: Services) -> str | None:
@@ -74,22 +88,19 @@ async def _model_problem(services: Services) -> str | None:
         try:
             await services.models(role).ainvoke("Answer with the one word: ok")
         except Exception as error:
-            if is_outage(problem := explain(error)):
-                return problem
+            if (failure := failure_of(error)).outage:
+                return str(failure)
     return None
 
 
 async def _retry(services: Services, outage: Outage, seen: Approval) -> None:
     async with services.db.transaction() as sql:
-        approval = await approvals.lock(sql, services.team_id, seen.id)
-        if not approval or (approval.state, approval.version) != ("open", seen.version):
+        card = await lifecycle.lock(services, sql, seen.id)
+        if not card or (card.approval.state, card.approval.version) != ("open", seen.version):
             return
         # A mail on which a working model keeps failing is tried once more, then left to a person.
-        if not outage.alerted and any(each.actor == AUTOMATIC for each in await approvals.versions(sql, seen.id)):
-            return
-        await approvals.decide(sql, approval.id, approval.version, "approve", AUTOMATIC)
-        await audit.about(sql, approval, "retried")
-        await threads.wake(sql, approval.thread_id)
+        if outage.alerted or not any(each.actor == AUTOMATIC for each in card.versions):
+            await lifecycle.decide(services, sql, card, "approve", AUTOMATIC, event="retried")
 
 
 async def _alert(services: Services, outage: Outage, message: Message) -> None:

@@ -13,7 +13,7 @@ from langchain_core.tracers.context import register_configure_hook
 from agent.model.client import ModelFailed
 from agent.model.token_counts import tokens_in
 from bot.services import Services
-from store import approvals, threads, usage
+from store import usage
 from store.database import OUTAGES
 
 OVER_BUDGET = "This mailbox has used its model budget for today, so I did not ask the model. It renews at 00:00 UTC."
@@ -24,13 +24,13 @@ class Meter(AsyncCallbackHandler):
 
     def __init__(self, services: Services, job_arguments: dict[str, Any]) -> None:
         self._services = services
-        self._arguments = job_arguments
+        # A job is charged to the mailbox, the thread or the approval that its arguments name.
+        self._payer = usage.Payer(*map(job_arguments.get, usage.Payer._fields))
         self.raise_error = True
 
     async def on_chat_model_start(self, *_: Any, **__: Any) -> None:
         services, budget = self._services, self._services.settings.countersign_daily_tokens
-        mailbox_id = await self._mailbox_id() if budget else None
-        if budget and mailbox_id and await usage.tokens_today(services.db, services.team_id, mailbox_id) >= budget:
+        if budget and await usage.tokens_today(services.db, services.team_id, self._payer) >= budget:
             raise ModelFailed(OVER_BUDGET)
 
     async def on_llm_end(self, response: LLMResult, **_: Any) -> None:
@@ -43,18 +43,7 @@ class Meter(AsyncCallbackHandler):
         if tokens := tokens_in(response):
             # An answer that has been paid for is not thrown away because it could not be counted.
             with suppress(*OUTAGES, OSError):
-                await usage.add(self._services.db, self._services.team_id, await self._mailbox_id(), *tokens)
-
-    async def _mailbox_id(self) -> int | None:
-        """A job is charged to the mailbox, the thread or the approval that its arguments name."""
-        db, team_id, named = self._services.db, self._services.team_id, self._arguments
-        if "mailbox_id" not in named:
-            approval = await approvals.get(db, team_id, named["approval_id"]) if named.get("approval_id") else None
-            thread_id = approval.thread_id if approval else named.get("thread_id")
-            mailbox_id = (await threads.get(db, team_id, thread_id)).mailbox_id if thread_id else None
-            self._arguments = {"mailbox_id": mailbox_id}
-        found: int | None = self._arguments["mailbox_id"]
-        return found
+                await usage.add(self._services.db, self._services.team_id, self._payer, *tokens)
 
 
 @cache

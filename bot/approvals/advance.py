@@ -1,24 +1,27 @@
-"""Moves a thread as far as it can go. It carries only an id, and is safe to run any number of times."""
+"""Moves a thread as far as it can go. The job carries only an id, and is safe to run any number of times."""
 
 import logging
+from dataclasses import dataclass
+from functools import partial
 
 from agent.core.interrupts import NO_ANSWER, Respond
 from agent.mail.message import Mail
 from agent.runner import Halted, Position, Runner
-from bot.approvals import notes
-from bot.approvals.decide import Refusal
-from bot.approvals.notes import left_paused
-from bot.approvals.permissions import decide
-from bot.approvals.reconcile import reconcile
+from bot.approvals import ledger, notes
+from bot.approvals.cards import as_card
+from bot.approvals.decide import Refusal, decide
+from bot.approvals.publish import publish
+from bot.approvals.reconcile import decision_of, reconcile
 from bot.approvals.refusals import explain
 from bot.approvals.thread_notes import say_in_thread
 from bot.services import Graph, Services
 from bot.slack.blocks import mention, says
 from bot.slack.card import Ref
-from store import desks, mails, posts, queue, threads
+from store import posts, queue, snapshots, threads
 from store.approvals import Approval
 from store.database import OUTAGES, Sql
-from store.threads import Thread
+from store.snapshots import ThreadSnapshot
+from store.threads import Input
 
 log = logging.getLogger(__name__)
 
@@ -27,90 +30,124 @@ _REFUSALS = 5
 
 
 async def advance(services: Services, thread_id: int, failures: int = 0) -> None:
-    async with services.locks.hold(f"thread:{thread_id}") as held:
-        thread = await threads.get(services.db, services.team_id, thread_id)
-        if thread.finished_at:
+    """Carry out what has been approved, then let the graph go on until it ends or waits for a person again."""
+    db = services.db
+    publishing = queue.running_here(db, "publish", partial(publish, services))
+    async with publishing, services.locks.hold(f"thread:{thread_id}") as held:
+        snapshot = await snapshots.of_thread(db, services.team_id, thread_id)
+        if (thread := snapshot.thread).finished_at:
             return
         try:
-            graph = services.parts.graphs[thread.graph]
-            await _drive(services, graph, thread, await graph.open(services, thread, held))
+            decided = await snapshots.decided_in(db, thread) if snapshot.has_decisions else []
+            attempted = [each.approval for each in decided if await ledger.carry_out(services, as_card(services, each))]
+            graph = services.routes.graphs[thread.graph]
+            runner = await graph.open(services, snapshot, held)
+            await _Driver(services, graph, snapshot, runner, [each.approval.id for each in decided], attempted).drive()
         except Halted:
             return
         except (*OUTAGES, queue.Later):
             raise
         except Exception:
-            if not await services.db.is_up():
+            if not await db.is_up():
                 raise queue.Later(1) from None
             log.exception("Thread %s failed, try %d", thread_id, failures + 1)
-            await _failed(services, thread, failures + 1)
+            await _failed(services, snapshot, failures + 1)
 
 
-async def _drive(services: Services, graph: Graph, thread: Thread, runner: Runner) -> None:
-    db = services.db
-    position = await runner.look()
-    refusals = 0
-    while True:
-        if position.requests:
-            answers = await _answers(services, thread, position)
-            sayable = {id: answer for id, answer in answers.items() if answer is not NO_ANSWER}
-            # A closed thread is refused whatever it asks, and a graph may ask for ever.
-            refusals += bool(thread.closed)
-            if refusals > _REFUSALS or (not sayable and len(answers) == len(position.requests)):
-                return await _leave_paused(services, thread)
-            if not sayable:
-                return None
-            position = await runner.resume(sayable)
-        elif position.unfinished:
-            position = await runner.carry_on()
-        elif waiting := await threads.next_input(db, thread.id):
-            # A graph that keeps no history runs once: words that come too late must not start it again.
-            can_start = not position.has_input(waiting.id) and (graph.keeps_history or not position.values)
-            if can_start and not (await threads.get(db, thread.team_id, thread.id)).closed:
-                if graph.keeps_history and position.values:
-                    # The run before this input has come to its end.
-                    async with db.transaction() as sql:
-                        await _ended(services, sql, graph, thread, position)
+@dataclass
+class _Driver:
+    services: Services
+    graph: Graph
+    snapshot: ThreadSnapshot
+    runner: Runner
+    ready: list[int]
+    """The approvals that were decided when the job began."""
+    attempted: list[Approval]
+    """Those of them for which the ledger has an outcome."""
+
+    async def drive(self) -> None:
+        db, runner = self.services.db, self.runner
+        thread, waiting, refusals = self.snapshot.thread, self.snapshot.input, 0
+        position = await runner.look()
+        while True:
+            if position.requests:
+                answers = await self._answers(position)
+                sayable = {id: answer for id, answer in answers.items() if answer is not NO_ANSWER}
+                # A closed thread is refused whatever it asks, and a graph may ask for ever.
+                refusals += bool(thread.closed)
+                if refusals > _REFUSALS or (not sayable and len(answers) == len(position.requests)):
+                    return await self._leave_paused()
+                if not sayable:
+                    return None
+                position = await runner.resume(sayable)
+            elif position.unfinished:
+                position = await runner.carry_on()
+            elif waiting and await self._may_start(position, waiting):
                 position = await runner.start(waiting.id, waiting.text)
-            await threads.input_done(db, waiting.id)
-        else:
-            async with db.transaction() as sql:
-                await _ended(services, sql, graph, thread, position)
-                await threads.finish(sql, thread.id)
-            if not graph.keeps_history:
-                await runner.forget()
-            return None
+                # A run that has already ended for good has no checkpoint, so its input is done only with the thread.
+                if position.requests:
+                    await threads.input_done(db, waiting.id)
+                    waiting = None
+            elif await self._finish(position, waiting):
+                return None
+            else:
+                waiting = await threads.next_input(db, thread.id)
 
+    async def _answers(self, position: Position) -> dict[str, object]:
+        """By interrupt id. An action that has no approval yet gets one."""
+        [first, *others] = position.requests
+        for approval in self.attempted:
+            if approval.interrupt_id == first.interrupt_id and not others and (decision := decision_of(approval)):
+                return {first.interrupt_id: first.answer([decision])}
+        services = self.services
+        async with services.db.transaction() as sql:
+            found = await reconcile(services, sql, self.snapshot, position.requests, self.ready)
+            if len(found.waiting) == 1 and await _apply_held_words(services, sql, position, found.waiting[0]):
+                return (await reconcile(services, sql, self.snapshot, position.requests, self.ready)).answers
+            for card in found.proposed:
+                await services.reactions.proposed(services, sql, card)
+            return found.answers
 
-async def _ended(services: Services, sql: Sql, graph: Graph, thread: Thread, position: Position) -> None:
-    await reconcile(sql, thread.id, [])
-    if graph.ended:
-        await graph.ended(services, sql, thread, position)
+    async def _may_start(self, position: Position, waiting: Input) -> bool:
+        thread = self.snapshot.thread
+        if position.has_input(waiting.id):
+            return False
+        if not self.graph.keeps_history:
+            # Such a graph runs once: words that come too late must not start it again.
+            return not position.values and not thread.closed
+        if position.values:
+            async with self.services.db.transaction() as sql:
+                await self._ended(sql, position)
+        return not (await threads.get(self.services.db, thread.team_id, thread.id)).closed
 
+    async def _finish(self, position: Position, used: Input | None) -> bool:
+        """False if another input is waiting."""
+        async with self.services.db.transaction() as sql:
+            await self._ended(sql, position)
+            if used:
+                await threads.input_done(sql, used.id)
+            finished = await threads.finish(sql, self.snapshot.thread.id)
+        if finished and not self.graph.keeps_history:
+            await self.runner.forget()
+        return finished
 
-async def _leave_paused(services: Services, thread: Thread) -> None:
-    async with services.db.transaction() as sql:
-        await threads.lock(sql, thread.id)
-        await threads.close(sql, thread.id, "paused")
-        await reconcile(sql, thread.id, [])
-        while unread := await threads.next_input(sql, thread.id):
-            await threads.input_done(sql, unread.id)
-        await threads.finish(sql, thread.id)
-        await say_in_thread(sql, thread, "paused", left_paused())
+    async def _ended(self, sql: Sql, position: Position) -> None:
+        await reconcile(self.services, sql, self.snapshot, [])
+        if self.graph.ended:
+            await self.graph.ended(self.services, sql, self.snapshot.thread, position)
 
-
-async def _answers(services: Services, thread: Thread, position: Position) -> dict[str, object]:
-    async with services.db.transaction() as sql:
-        reconciled = await reconcile(sql, thread.id, position.requests)
-        if len(reconciled.waiting) == 1 and await _apply_held_words(services, sql, position, reconciled.waiting[0]):
-            return (await reconcile(sql, thread.id, position.requests)).answers
-        for approval in reconciled.proposed:
-            for hook in services.parts.on_proposed:
-                await hook(services, sql, approval)
-        return reconciled.answers
+    async def _leave_paused(self) -> None:
+        thread = self.snapshot.thread
+        async with self.services.db.transaction() as sql:
+            await threads.close(sql, thread.id, "paused")
+            await reconcile(self.services, sql, self.snapshot, [])
+            await threads.drop_inputs(sql, thread.id)
+            await threads.finish(sql, thread.id)
+            await say_in_thread(sql, thread, "paused", notes.left_paused())
 
 
 async def _apply_held_words(services: Services, sql: Sql, position: Position, approval: Approval) -> bool:
-    """Words typed while the agent was at work answer what it asks next."""
+    """Words that were typed while the agent was at work answer what it asks next."""
     held = await threads.next_input(sql, approval.thread_id)
     if held and position.has_input(held.id):
         await threads.input_done(sql, held.id)
@@ -125,15 +162,13 @@ async def _apply_held_words(services: Services, sql: Sql, position: Position, ap
     return isinstance(outcome, Approval)
 
 
-async def _failed(services: Services, thread: Thread, failures: int) -> None:
+async def _failed(services: Services, snapshot: ThreadSnapshot, failures: int) -> None:
+    thread, desk = snapshot.thread, snapshot.desk
     async with services.db.transaction() as sql:
         if failures < _TRIES:
             await queue.enqueue(sql, "advance", after=failures / 2, thread_id=thread.id, failures=failures)
             return
-        desk = await desks.get(sql, thread.team_id, thread.desk_id)
-        mail = None
-        if thread.mailbox_id and thread.mail_id:
-            mail = Mail.model_validate((await mails.get(sql, thread.mailbox_id, thread.mail_id)).content)
+        mail = Mail.model_validate(snapshot.stored.content) if snapshot.stored else None
         await posts.note(
             sql,
             thread.team_id,

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from agent.core.interrupts import Approve, Decision, Reject, Respond
-from bot.approvals import modals, notes
+from bot.approvals import modals, notes, tool_cards
 from bot.approvals.cards import card_modal, load_card
-from bot.approvals.decide import Refusal
-from bot.approvals.permissions import decide, may_read, refusal_to_act
+from bot.approvals.decide import Refusal, decide, refusal_to_act
+from bot.approvals.permissions import may_read
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import acknowledgement, explain
 from bot.services import Services
 from bot.slack.blocks import Block, fits_a_modal, notice_modal, says
-from bot.slack.card import Card, Kind, Ref
+from bot.slack.card import Card, Ref
 from bot.slack.client import SLACK_ERRORS
 from bot.slack.long_text import with_more_room
 from bot.slack.payloads import Click
@@ -55,6 +55,16 @@ async def whole_mail(services: Services, click: Click) -> None:
         await open_modal(services, click, modals.mail_modal(card.mail))
 
 
+async def show_messages(services: Services, click: Click) -> None:
+    if card := await readable_card(services, click):
+        await open_modal(services, click, tool_cards.messages_modal(card))
+
+
+async def review_tool(services: Services, click: Click) -> None:
+    if card := await readable_card(services, click):
+        await open_modal(services, click, tool_cards.review_modal(card))
+
+
 async def open_card(services: Services, click: Click) -> None:
     """Show a card whole, away from the place where it was posted."""
     if card := await readable_card(services, click):
@@ -80,13 +90,11 @@ async def wake(services: Services, click: Click) -> None:
 
 async def readable_card(services: Services, click: Click) -> Card | None:
     """The clicked card, if this person may see what is behind it. If not, they are told."""
-    card = await load_card(services.db, services.team_id, Ref.parse(click.value).approval_id)
+    card = await load_card(services, services.db, Ref.parse(click.value).approval_id)
     if card and await may_read(services, click.user, card):
         return card
     async with services.db.transaction() as sql:
-        await refuse(
-            sql, click, Refusal("not_permitted", card.approval, card.desk) if card else Refusal("gone"), record=True
-        )
+        await refuse(sql, click, Refusal("not_permitted", card) if card else Refusal("gone"), record=True)
     return None
 
 
@@ -102,11 +110,11 @@ async def open_modal(services: Services, click: Click, view: Block) -> None:
 
 async def refuse(sql: Sql, click: Click, refusal: Refusal, *, record: bool = False) -> None:
     """Pass `record` for a refusal that the desk has not audited itself."""
-    if record and refusal.approval:
-        await audit.about(sql, refusal.approval, "refused", actor=click.user, why=refusal.why)
+    if record and refusal.card:
+        await audit.about(sql, refusal.card.approval, "refused", actor=click.user, why=refusal.why)
     await tell(sql, click, says(explain(refusal, click.user)))
-    if refusal.approval and refusal.why in ("decided", "old_version"):
-        await posts.refresh_card(sql, refusal.approval.id)
+    if refusal.card and refusal.why in ("decided", "old_version"):
+        await posts.refresh_card(sql, refusal.card.approval.id)
 
 
 async def _decide(services: Services, click: Click, decision: Decision) -> None:
@@ -124,15 +132,17 @@ async def _decide(services: Services, click: Click, decision: Decision) -> None:
 
 
 async def _open_form(
-    services: Services, click: Click, form: Callable[[Card, Kind], Block], *, changing: bool = False
+    services: Services, click: Click, form: Callable[[Card], Block], *, changing: bool = False
 ) -> None:
     ref = Ref.parse(click.value)
-    card = await load_card(services.db, services.team_id, ref.approval_id)
+    card = await load_card(services, services.db, ref.approval_id)
     refusal = (
-        await refusal_to_act(services, click.user, card, ref.version, changing=changing) if card else Refusal("gone")
+        await refusal_to_act(services, services.db, click.user, card, ref.version, changing=changing)
+        if card
+        else Refusal("gone")
     )
     if card and not refusal:
-        await open_modal(services, click, form(card, services.parts.kinds[card.action.kind]))
+        await open_modal(services, click, form(card))
     async with services.db.transaction() as sql:
         if not refusal:
             await _keep_response_url(services, sql, click, ref)

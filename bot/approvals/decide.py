@@ -1,16 +1,19 @@
-"""The rules of deciding: votes on versions, settled under the approval's row lock."""
+"""Takes a person's decision on one version of an approval, if they may make it, and counts it as a vote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, assert_never
 
 from agent.core.interrupts import Approve, Decision, Edit, Reject, Respond
-from bot.approvals.policy import Authority, Tally, Terms, Unverified, tally, terms_for
+from bot.approvals import lifecycle
+from bot.approvals.permissions import authority
+from bot.approvals.policy import Authority, Tally, Unverified, tally, terms_for
+from bot.services import Services
 from bot.setup.timers import Timers
-from store import approvals, audit, desks, posts, queue, threads
+from bot.slack.card import Card, Ref
+from store import audit
 from store.actions import DecisionKind
 from store.approvals import Approval
 from store.database import Sql
-from store.desks import Desk
 
 Why = Literal[
     "gone", "not_permitted", "not_counted", "unverified", "decided", "old_version", "voted", "not_offered", "claimed"
@@ -22,142 +25,108 @@ _KINDS: dict[type, DecisionKind] = {Approve: "approve", Edit: "edit", Reject: "r
 @dataclass(frozen=True)
 class Refusal:
     why: Why
-    approval: Approval | None = None
-    desk: Desk | None = None
+    card: Card | None = None
     who: tuple[str, ...] = ()
     """Those who could do it instead."""
 
 
-async def refusal_for(
-    sql: Sql, authority: Authority, desk: Desk, approval: Approval, actor: str, version: int, *, changing: bool = False
-) -> Refusal | None:
-    """Why this person cannot act on that version now. A claim stops only those who are `changing` it."""
-    terms = await terms_for(sql, authority, desk, approval, approval.action)
-    try:
-        if not await authority.admits(terms.handlers, actor):
-            return Refusal("not_permitted", approval, desk, terms.handlers)
-    except Unverified:
-        return Refusal("unverified", approval, desk)
-    if approval.state != "open":
-        return Refusal("decided", approval, desk)
-    if approval.version != version:
-        return Refusal("old_version", approval, desk)
-    if changing and approval.claimed_by not in (None, actor):
-        return Refusal("claimed", approval, desk)
-    return None
-
-
-async def decide(
-    sql: Sql, authority: Authority, actor: str, approval_id: int, version: int, decision: Decision
-) -> Approval | Refusal:
-    """Record one person's decision on one version. A refusal changes nothing but the audit record."""
-    if not (approval := await approvals.lock(sql, authority.team_id, approval_id)):
+async def decide(services: Services, sql: Sql, actor: str, ref: Ref, decision: Decision) -> Approval | Refusal:
+    """Returns the approval, which is still open if it needs more votes. A refusal changes only the audit record."""
+    if not (card := await lifecycle.lock(services, sql, ref.approval_id)):
         return Refusal("gone")
-    desk = await desks.get(sql, authority.team_id, approval.desk_id)
-    action = approval.action
-    if isinstance(decision, Edit) and decision.action.digest == action.digest and "approve" in action.allowed:
+    allowed, who = card.action.allowed, authority(services)
+    if isinstance(decision, Edit) and decision.action.digest == card.action.digest and "approve" in allowed:
         decision = Approve()
-    changing = isinstance(decision, Edit | Respond)
-    refusal = await refusal_for(sql, authority, desk, approval, actor, version, changing=changing)
-    if not refusal and _KINDS[type(decision)] not in action.allowed:
-        refusal = Refusal("not_offered", approval, desk)
+    refusal = await _refusal(sql, who, card, actor, ref.version, changing=isinstance(decision, Edit | Respond))
+    if not refusal and _KINDS[type(decision)] not in allowed:
+        refusal = Refusal("not_offered", card)
     try:
-        refusal = refusal or await _apply(sql, authority, desk, approval, actor, decision)
+        outcome = refusal or await _apply(services, sql, who, card, actor, decision)
     except Unverified:
-        refusal = Refusal("unverified", approval, desk)
-    if refusal:
-        await audit.about(sql, approval, "refused", actor=actor, version=version, why=refusal.why)
-        return refusal
-    after = await approvals.get(sql, authority.team_id, approval_id)
-    assert after
-    # A mail's card goes straight to "Sent", with one update. The ledger shows "Sending" if that takes a while.
-    if after.decision not in ("approve", "edit") or after.send_at or after.action.kind != "draft":
-        await posts.refresh_card(sql, approval_id)
-    return after
+        outcome = Refusal("unverified", card)
+    if isinstance(outcome, Refusal):
+        await audit.about(sql, card.approval, "refused", actor=actor, version=ref.version, why=outcome.why)
+    return outcome
+
+
+async def refusal_to_act(
+    services: Services, sql: Sql, actor: str, card: Card, version: int | None = None, *, changing: bool = False
+) -> Refusal | None:
+    """Why this person cannot act on that version, or on the current one. `decide` checks again for itself."""
+    return await _refusal(sql, authority(services), card, actor, version or card.approval.version, changing=changing)
+
+
+async def undo(services: Services, sql: Sql, actor: str, ref: Ref) -> Refusal | None:
+    """Take back a decision that is still in its undo window."""
+    if not (card := await lifecycle.lock(services, sql, ref.approval_id)):
+        return Refusal("gone")
+    approval = card.approval
+    refusal = await refusal_to_act(services, sql, actor, card, ref.version) or Refusal("not_offered", card)
+    if refusal.why == "decided" and approval.send_at and approval.version == ref.version:
+        await lifecycle.reopen(sql, approval, "undone", actor=actor)
+        return None
+    await audit.about(sql, approval, "refused", actor=actor, version=ref.version, why=refusal.why)
+    return refusal
+
+
+async def waive(services: Services, sql: Sql, card: Card) -> None:
+    """Approve a new proposal in the name of a rule, if one says that it needs nobody."""
+    could_be = card.desk.rules and "approve" in card.action.allowed
+    if could_be and (rule := (await terms_for(sql, authority(services), card)).waived_by):
+        await lifecycle.decide(services, sql, card, "approve", f"rule:{rule}")
+
+
+async def _refusal(sql: Sql, who: Authority, card: Card, actor: str, version: int, *, changing: bool) -> Refusal | None:
+    """Someone else's claim stops only a person who is `changing` the action."""
+    approval, terms = card.approval, await terms_for(sql, who, card)
+    try:
+        if not await who.admits(terms.handlers, actor):
+            return Refusal("not_permitted", card, terms.handlers)
+    except Unverified:
+        return Refusal("unverified", card)
+    if approval.state != "open":
+        return Refusal("decided", card)
+    if approval.version != version:
+        return Refusal("old_version", card)
+    if changing and approval.claimed_by not in (None, actor):
+        return Refusal("claimed", card)
+    return None
 
 
 async def _apply(
-    sql: Sql, authority: Authority, desk: Desk, approval: Approval, actor: str, decision: Decision
-) -> Refusal | None:
-    """Everything that asks the directory comes before the first write."""
+    services: Services, sql: Sql, who: Authority, card: Card, actor: str, decision: Decision
+) -> Approval | Refusal:
+    """Slack is asked about groups before the first write, so that `Unverified` leaves nothing half done."""
+    approval = card.approval
     match decision:
         case Approve():
-            terms = await terms_for(sql, authority, desk, approval, approval.action)
-            count = await tally(authority, terms, list(dict.fromkeys([*approval.voters, actor])))
+            terms = await terms_for(sql, who, card)
+            count = await tally(who, terms, list(dict.fromkeys([*approval.voters, actor])))
             if actor not in count.counted:
-                return Refusal("not_counted", approval, desk, _still_needed(count, terms))
+                needed = (id for need in count.missing or terms.needs for id in need.approvers)
+                return Refusal("not_counted", card, tuple(dict.fromkeys(needed)))
             if actor in approval.voters and count.missing:
-                return Refusal("voted", approval, desk)
-            for lapsed in set(approval.voters) - set(count.counted):
-                await approvals.withdraw_vote(sql, approval.id, approval.version, lapsed)
-                await audit.about(sql, approval, "lapsed", actor=lapsed)
-            await _vote(sql, desk, approval, approval.version, actor, count, "edit" if approval.author else "approve")
-        case Edit(edited):
-            count = await tally(authority, await terms_for(sql, authority, desk, approval, edited), [actor])
-            version = await approvals.add_version(
-                sql, approval.id, approval.interrupt_id, approval.index, edited, actor
+                return Refusal("voted", card)
+            for voter in set(approval.voters) - set(count.counted):
+                await lifecycle.lapse(sql, approval, voter)
+            return await _vote(services, sql, card, actor, count)
+        case Edit(action):
+            card = replace(
+                card, approval=replace(approval, action=action), type=services.routes.action_types[action.kind]
             )
-            await approvals.claim(sql, approval.id, None)
-            await audit.about(sql, approval, "edited", actor=actor, version=version, digest=edited.digest)
-            if count.counted:
-                await _vote(sql, desk, approval, version, actor, count, "edit")
+            count = await tally(who, await terms_for(sql, who, card), [actor])
+            edited = await lifecycle.edit(sql, approval, action, actor, votes=bool(count.counted))
+            return await _vote(services, sql, replace(card, approval=edited), actor, count) if count.counted else edited
         case Reject(message) | Respond(message):
-            kind = _KINDS[type(decision)]
-            await approvals.decide(sql, approval.id, approval.version, kind, actor, message)
-            await audit.about(sql, approval, "decided", actor=actor, kind=kind)
-            await threads.wake(sql, approval.thread_id)
+            return await lifecycle.decide(services, sql, card, _KINDS[type(decision)], actor, message=message)
         case _:
             assert_never(decision)
-    return None
 
 
-async def _vote(
-    sql: Sql, desk: Desk, approval: Approval, version: int, actor: str, count: Tally, kind: DecisionKind
-) -> None:
-    await approvals.vote(sql, approval.id, version, actor)
+async def _vote(services: Services, sql: Sql, card: Card, actor: str, count: Tally) -> Approval:
     if count.missing:
-        await audit.about(sql, approval, "voted", actor=actor, version=version)
-        return
-    await approvals.decide(sql, approval.id, version, kind, actor)
-    await audit.about(sql, approval, "decided", actor=actor, version=version, kind=kind, voters=count.counted)
-    is_retry = kind == "approve" and approval.action.kind == "trouble"
-    if (window := Timers.model_validate(desk.timers).undo_for) and not is_retry:
-        await approvals.hold(sql, approval.id, window)
-        await queue.enqueue(sql, "release", after=window, approval_id=approval.id, version=version)
-    else:
-        await threads.wake(sql, approval.thread_id)
-
-
-def _still_needed(count: Tally, terms: Terms) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(id for need in count.missing or terms.needs for id in need.approvers))
-
-
-async def waive(sql: Sql, authority: Authority, approval: Approval) -> None:
-    """Approve a new proposal in the name of a rule, if one says that it needs nobody."""
-    desk, action = await desks.get(sql, approval.team_id, approval.desk_id), approval.action
-    if not desk.rules or approval.state != "open" or "approve" not in action.allowed:
-        return
-    if rule := (await terms_for(sql, authority, desk, approval, action)).waived_by:
-        await approvals.decide(sql, approval.id, approval.version, "approve", f"rule:{rule}")
-        await audit.about(sql, approval, "decided", actor=f"rule:{rule}", kind="approve")
-        await threads.wake(sql, approval.thread_id)
-
-
-async def undo(sql: Sql, authority: Authority, actor: str, approval_id: int, version: int) -> Refusal | None:
-    """Take back a decision that is still in its window. The same text opens again, with no votes."""
-    if not (approval := await approvals.lock(sql, authority.team_id, approval_id)):
-        return Refusal("gone")
-    desk = await desks.get(sql, authority.team_id, approval.desk_id)
-    refusal = await refusal_for(sql, authority, desk, approval, actor, version) or Refusal(
-        "not_offered", approval, desk
-    )
-    if refusal.why != "decided" or approval.state != "decided" or not approval.send_at or approval.version != version:
-        await audit.about(sql, approval, "refused", actor=actor, version=version, why=refusal.why)
-        return refusal
-    await approvals.hold(sql, approval.id, None)
-    await approvals.add_version(
-        sql, approval.id, approval.interrupt_id, approval.index, approval.action, approval.author
-    )
-    await audit.about(sql, approval, "undone", actor=actor)
-    await posts.refresh_card(sql, approval.id)
-    return None
+        await lifecycle.vote(sql, card.approval, actor)
+        return card.approval
+    kind: DecisionKind = "edit" if card.approval.author else "approve"
+    undo_for = None if card.type.is_retry else Timers.model_validate(card.desk.timers).undo_for
+    return await lifecycle.decide(services, sql, card, kind, actor, voters=count.counted, undo_for=undo_for)

@@ -1,18 +1,17 @@
 """Cards, forms and decisions, for any graph."""
 
-from bot.approvals import clicks, submissions, thread_replies
+from bot.approvals import clicks, submissions, tool_cards
 from bot.approvals.advance import advance
 from bot.approvals.hear import hear_later
 from bot.approvals.private_reply import whisper
 from bot.approvals.publish import publish
-from bot.services import Services
+from bot.approvals.tool_cards import AgentAction
+from bot.services import Feature
 from bot.slack.card import CardAction
 
-
-def install(services: Services) -> None:
-    parts = services.parts
-    parts.jobs |= {"advance": advance, "publish": publish, "whisper": whisper, "hear_later": hear_later}
-    parts.clicks |= {
+APPROVALS = Feature(
+    jobs={"advance": advance, "publish": publish, "whisper": whisper, "hear_later": hear_later},
+    clicks={
         CardAction.APPROVE: clicks.approve,
         CardAction.EDIT: clicks.edit,
         CardAction.REVIEW: clicks.review,
@@ -24,11 +23,13 @@ def install(services: Services) -> None:
         CardAction.MORE_ROOM: clicks.more_room,
         CardAction.OPEN: clicks.open_card,
         CardAction.WAKE: clicks.wake,
-    }
-    parts.forms |= {
+        AgentAction.REVIEW: clicks.review_tool,
+        AgentAction.MESSAGES: clicks.show_messages,
+    },
+    forms={
         CardAction.EDIT: submissions.edited,
         CardAction.REJECT: submissions.rejected,
         CardAction.RESPOND: submissions.responded,
-    }
-    parts.hearers.append(thread_replies.hear_reply)
-    parts.on_proposed.append(thread_replies.announce_redraft)
+    },
+    actions=(tool_cards.TOOL_CALL, tool_cards.AGENTS_QUESTION, tool_cards.FINAL_ANSWER, tool_cards.TOOL_RESULT),
+)

@@ -16,7 +16,7 @@ from bot.slack.blocks import (
     warning,
     when,
 )
-from bot.slack.card import Card, Face, Kind
+from bot.slack.card import Card, Face
 from bot.slack.payloads import MENU
 
 _CLOSED = {
@@ -37,9 +37,9 @@ def open_card(card: Card, face: Face, extras: Sequence[Block], menu: Mapping[str
     return Message(face.notification, [*blocks, aside(face.hint)] if face.hint else blocks)
 
 
-def closed_card(card: Card, kind: Kind, extras: Sequence[Block], menu: Mapping[str, str]) -> Message:
-    title = kind.title(card)
-    word, line = status(card, kind)
+def closed_card(card: Card, extras: Sequence[Block], menu: Mapping[str, str]) -> Message:
+    title = card.title
+    word, line = status(card)
     heading: Block = {"type": "section", "text": plain(title, 300)}
     if menu:
         heading["accessory"] = _menu(card, menu)[0]
@@ -47,9 +47,9 @@ def closed_card(card: Card, kind: Kind, extras: Sequence[Block], menu: Mapping[s
     return Message(f"{word}: {title}", blocks)
 
 
-def status(card: Card, kind: Kind) -> tuple[str, str]:
+def status(card: Card) -> tuple[str, str]:
     """One word for the state of a card that is not open, and a line of mrkdwn about it."""
-    approval = card.approval
+    approval, kind = card.approval, card.type
     if done := card.done:
         sent = card.versions[done.version - 1]
         people = approval.voters if done.version == approval.version else [sent.actor or ""]
@@ -85,9 +85,7 @@ def _attempts(card: Card) -> list[Block]:
         advice = "I found no sign of it. Check with the recipient before you send it again."
         blocks.append(warning("This may have been sent.", f"{card.unknown.report.get('problem', '')} {advice}"))
     if card.failed:
-        blocks.append(
-            warning("Not sent." if card.action.kind == "draft" else "Not done.", card.failed.report.get("problem", ""))
-        )
+        blocks.append(warning(card.type.not_done, card.failed.report.get("problem", "")))
     return blocks
 
 

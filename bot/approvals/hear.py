@@ -19,7 +19,7 @@ async def hear(services: Services, said: Said) -> None:
         if await _may_be_under_an_unknown_post(services, sql, said):
             await queue.enqueue(sql, "hear_later", **asdict(said))
         else:
-            await _offer(services, sql, said)
+            await services.reactions.heard(services, sql, said)
 
 
 async def hear_later(services: Services, **fields: Any) -> None:
@@ -28,7 +28,7 @@ async def hear_later(services: Services, **fields: Any) -> None:
         if await _may_be_under_an_unknown_post(services, sql, said) and datetime.now(UTC) - said.at < _WAITS_AT_MOST:
             raise queue.Later(0.5)
         if await workspaces.claim_event(sql, services.team_id, f"{said.key}:later"):
-            await _offer(services, sql, said)
+            await services.reactions.heard(services, sql, said)
 
 
 async def _may_be_under_an_unknown_post(services: Services, sql: Sql, said: Said) -> bool:
@@ -39,9 +39,3 @@ async def _may_be_under_an_unknown_post(services: Services, sql: Sql, said: Said
     posted_by = datetime.fromtimestamp(float(said.thread_ts) + 5, UTC)
     unconfirmed = await posts.unconfirmed_before(sql, services.team_id, said.channel, posted_by)
     return unconfirmed and not await posts.card_at(sql, services.team_id, said.channel, said.thread_ts)
-
-
-async def _offer(services: Services, sql: Sql, said: Said) -> None:
-    for hearer in services.parts.hearers:
-        if await hearer(services, sql, said):
-            return

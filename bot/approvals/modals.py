@@ -19,15 +19,15 @@ from bot.slack.blocks import (
     text_box,
     when,
 )
-from bot.slack.card import Card, CardAction, Kind
+from bot.slack.card import Card, CardAction
 from bot.slack.payloads import Submission
 
 _NOTICE = "notice"
 
 
-def edit_modal(card: Card, kind: Kind) -> Block:
-    assert kind.edit_form
-    form = kind.edit_form(card)
+def edit_modal(card: Card) -> Block:
+    assert card.type.edit_form
+    form = card.type.edit_form(card)
     metadata = {"ref": card.ref, **form.metadata}
     view = modal(form.title, form.blocks, callback_id=CardAction.EDIT, submit=form.submit, metadata=metadata)
     if fits_a_modal(view):
@@ -35,26 +35,26 @@ def edit_modal(card: Card, kind: Kind) -> Block:
     return notice_modal("This is too long for a Slack form. Reply in the card's thread to ask for a shorter one.")
 
 
-def reject_modal(card: Card, kind: Kind) -> Block:
+def reject_modal(card: Card) -> Block:
     reason = field(
         "words", "Reason", text_box(multiline=True, placeholder="What should be different next time?"), optional=True
     )
-    blocks = [rich(kind.title(card)), reason]
+    blocks = [rich(card.title), reason]
     return modal("Reject", blocks, callback_id=CardAction.REJECT, submit="Reject", metadata={"ref": card.ref})
 
 
-def respond_modal(card: Card, kind: Kind) -> Block:
+def respond_modal(card: Card) -> Block:
     if question := card.action.args.get("question"):
         title, submit, blocks = "Answer", "Answer", [rich(span(one_line(str(question), 2000), "bold"))]
         label, example = "Your answer", ""
-    elif card.action.kind == "notice":
-        title, submit, blocks = "Reply", "Draft it", [rich(kind.title(card))]
+    elif card.type.is_notice:
+        title, submit, blocks = "Reply", "Draft it", [rich(card.title)]
         label, example = "What should the reply say?", "Thank them, and say I will pay on Friday"
     elif card.mailbox:
-        title, submit, blocks = "Ask for a change", "Redraft", [rich(kind.title(card))]
+        title, submit, blocks = "Ask for a change", "Redraft", [rich(card.title)]
         label, example = "What should change?", "Shorter, and copy Dana"
     else:
-        title, submit, blocks = "Respond", "Send to agent", [rich(kind.title(card))]
+        title, submit, blocks = "Respond", "Send to agent", [rich(card.title)]
         label, example = "What should the agent know?", ""
     blocks.append(field("words", label, text_box(multiline=True, placeholder=example)))
     if card.mail:

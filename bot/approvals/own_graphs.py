@@ -1,53 +1,64 @@
 """Opens one of our own graphs for a thread, with the context of that thread's mailbox."""
 
 from collections.abc import Callable
-from functools import cache, partial
-from typing import Any
+from dataclasses import dataclass
+from functools import lru_cache, partial
 
 from langgraph.prebuilt import ToolNode
-from langgraph.pregel import Pregel
 
+from agent.core.builder import Agent, Kit
 from agent.core.context import Context
 from agent.model.masking import masked
 from agent.runner import LocalRunner, Runner
-from bot.approvals.ledger import perform
+from bot.approvals.ledger import outcome_of
 from bot.services import Services
-from store import mailboxes
 from store.locks import Held
-from store.threads import Thread
+from store.snapshots import ThreadSnapshot
 
 
-class OwnGraph:
-    """Built on first use, when every feature has added to the kit."""
-
-    def __init__(self, build: Callable[[], Pregel[Any, Any, Any, Any]]) -> None:
-        self._graph = cache(build)
-
-    async def __call__(self, services: Services, thread: Thread, held: Held) -> Runner:
-        context = await context_for(services, thread)
-        saver = services.checkpoints.saver(held, redact=masked if services.config.guards.mask else None)
-        return LocalRunner(self._graph(), saver, thread.checkpoint_key, context)
-
-    @property
-    def tools(self) -> set[str]:
-        steps = (node.bound for node in self._graph().nodes.values())
-        return {name for step in steps if isinstance(step, ToolNode) for name in step.tools_by_name}
-
-
-def run_locally(build: Callable[[], Pregel[Any, Any, Any, Any]]) -> OwnGraph:
-    return OwnGraph(build)
-
-
-async def context_for(services: Services, thread: Thread) -> Context:
-    assert thread.mailbox_id
-    mailbox = await mailboxes.get(services.db, thread.team_id, thread.mailbox_id)
+def context_for(services: Services, snapshot: ThreadSnapshot) -> Context:
+    assert snapshot.mailbox
     return Context(
         db=services.db,
         accounts=services.accounts,
-        thread=thread,
-        mailbox=mailbox,
-        now=partial(services.people.now, mailbox.owner),
-        perform=partial(perform, services, thread),
+        thread=snapshot.thread,
+        mailbox=snapshot.mailbox,
+        desk=snapshot.desk,
+        stored=snapshot.stored,
+        now=partial(services.people.now, snapshot.mailbox.owner),
+        outcome=partial(outcome_of, services, snapshot.thread),
         model_calls=services.config.guards.model_calls,
-        embedder=services.parts.kit.embedder,
+        embedder=services.embedder,
     )
+
+
+@dataclass(frozen=True)
+class OwnGraph:
+    """Serves as a `Graph`'s `open`."""
+
+    build: Callable[[Kit], Agent]
+    context: Callable[[Services, ThreadSnapshot], Context] = context_for
+
+    async def __call__(self, services: Services, snapshot: ThreadSnapshot, held: Held) -> Runner:
+        saver = services.checkpoints.own_saver(held, masked if services.config.guards.mask else None)
+        agent = built(self.build, services)
+        return LocalRunner(agent, saver, snapshot.thread.checkpoint_key, self.context(services, snapshot))
+
+    def tools(self, services: Services) -> set[str]:
+        steps = (node.bound for node in built(self.build, services).nodes.values())
+        return {name for step in steps if isinstance(step, ToolNode) for name in step.tools_by_name}
+
+
+@lru_cache(maxsize=16)
+def built(build: Callable[[Kit], Agent], services: Services) -> Agent:
+    """Building a graph is slow, so a process builds each one once, on first use."""
+    config = services.config
+    limits = {None: config.guards.tool_calls} | {name: tool.max_calls for name, tool in config.tools.items()}
+    kit = Kit(
+        services.models,
+        gates=[each.gate for each in services.routes.actions if each.gate],
+        call_limits={name: most for name, most in limits.items() if most},
+        reviewed=[name for name, tool in config.tools.items() if tool.review_result],
+        needs_intent=any(rule.intent for rule in config.rules),
+    )
+    return build(kit)

@@ -1,4 +1,4 @@
-"""Takes a Slack user's decision to the desk, and says who may do what.
+"""Who may read a card, who is an approver, and who is an admin.
 
 A question that turns on a user group raises `Unverified` when Slack cannot be asked.
 """
@@ -6,43 +6,18 @@ A question that turns on a user group raises `Unverified` when Slack cannot be a
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from agent.core.interrupts import Decision
-from bot.approvals import decide as deciding
-from bot.approvals.decide import Refusal
 from bot.approvals.policy import Authority, Unverified, terms_for, usual_approvers
 from bot.services import Services
-from bot.slack.card import Card, Ref
+from bot.slack.card import Card
 from bot.slack.client import SLACK_ERRORS, SlackRefused
 from bot.slack.people import People
-from store.approvals import Approval
-from store.database import Sql
 from store.desks import Desk
 
 
 def authority(services: Services, *, max_age: float = 0) -> Authority:
     """A fresh view of who is in which group. Allow an age only for what is shown, never for what is decided."""
-    return Authority(services.team_id, SlackDirectory(services.people, services.team_id, max_age), services.parts.rules)
-
-
-async def decide(services: Services, sql: Sql, user: str, ref: Ref, decision: Decision) -> Approval | Refusal:
-    outcome = await deciding.decide(sql, authority(services), user, ref.approval_id, ref.version, decision)
-    if isinstance(outcome, Approval) and outcome.state == "decided" and not outcome.send_at:
-        await announce(services, sql, outcome)
-    return outcome
-
-
-async def announce(services: Services, sql: Sql, approval: Approval) -> None:
-    """Tell the features of a decision that can no longer be undone."""
-    for hook in services.parts.on_decided:
-        await hook(services, sql, approval)
-
-
-async def refusal_to_act(
-    services: Services, user: str, card: Card, version: int, *, changing: bool = False, sql: Sql | None = None
-) -> Refusal | None:
-    """Asked before a form opens. `decide` asks again when it is submitted. Inside a transaction, pass it as `sql`."""
-    return await deciding.refusal_for(
-        sql or services.db, authority(services), card.desk, card.approval, user, version, changing=changing
+    return Authority(
+        services.team_id, SlackDirectory(services.people, services.team_id, max_age), services.config.rules
     )
 
 
@@ -53,7 +28,7 @@ async def may_read(services: Services, user: str, card: Card, *, max_age: float 
     if user == card.desk.owner:
         return True
     who = authority(services, max_age=max_age)
-    terms = await terms_for(services.db, who, card.desk, card.approval, card.action)
+    terms = await terms_for(services.db, who, card)
     return await who.admits(terms.handlers, user)
 
 

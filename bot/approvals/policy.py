@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bot.setup.rules import Facts, Rule, is_group
-from store import mailboxes, mails, threads
-from store.actions import Action
-from store.approvals import Approval
+from bot.slack.card import Card
+from store import mails
 from store.database import Sql
 from store.desks import Desk
 from store.queue import Later
@@ -93,14 +92,12 @@ def terms_of(usual: tuple[str, ...], quorum: int, rules: Sequence[Rule], facts: 
     return Terms(tuple(needs), handlers)
 
 
-async def terms_for(sql: Sql, authority: Authority, desk: Desk, approval: Approval, action: Action) -> Terms:
-    usual = (*usual_approvers(desk), *filter(None, [approval.escalated_to]))
-    rules = [Rule.model_validate(rule) for rule in desk.rules]
-    facts = await _facts(sql, approval, action) if rules or authority.rules else Facts(action.name)
-    terms = terms_of(usual, desk.quorum, [*rules, *(authority.rules if facts.mailbox else ())], facts)
-    if action.kind in ("trouble", "notice", "question"):
-        return Terms((Need(terms.handlers, 1),), terms.handlers)
-    return terms
+async def terms_for(sql: Sql, authority: Authority, card: Card) -> Terms:
+    usual = (*usual_approvers(card.desk), *filter(None, [card.approval.escalated_to]))
+    rules = [*map(Rule.model_validate, card.desk.rules), *(authority.rules if card.mailbox else ())]
+    facts = await _facts(sql, card) if rules else Facts(card.action.name)
+    terms = terms_of(usual, card.desk.quorum, rules, facts)
+    return terms if card.type.needs_quorum else Terms((Need(terms.handlers, 1),), terms.handlers)
 
 
 async def tally(authority: Authority, terms: Terms, voters: Sequence[str]) -> Tally:
@@ -115,17 +112,14 @@ async def tally(authority: Authority, terms: Terms, voters: Sequence[str]) -> Ta
     return Tally([voter for voter in voters if voter in counted], missing)
 
 
-async def _facts(sql: Sql, approval: Approval, action: Action) -> Facts:
-    thread = await threads.get(sql, approval.team_id, approval.thread_id)
-    address: str | None = None
-    intent: str | None = ""
-    if thread.mailbox_id:
-        address = (await mailboxes.get(sql, approval.team_id, thread.mailbox_id)).address
-    if thread.mailbox_id and (mail_id := action.details.mail_id or thread.mail_id):
-        # A mail that was never triaged could be about anything.
-        intent = ((await mails.get(sql, thread.mailbox_id, mail_id)).triage or {}).get("intent")
+async def _facts(sql: Sql, card: Card) -> Facts:
+    action, mailbox, stored = card.action, card.mailbox, card.stored
+    if not stored and mailbox and card.thread.mail_id:
+        stored = await mails.get(sql, mailbox.id, card.thread.mail_id)
+    # None means unknown: a mail that was never triaged could be about anything.
+    intent = (stored.triage or {}).get("intent") if stored else ""
     given = [action.args.get(name) or [] for name in _RECIPIENT_ARGS]
     recipients = tuple(str(to).lower() for each in given for to in (each if isinstance(each, list) else [each]))
     is_new = bool(set(recipients) - set(action.details.known))
-    earlier = tuple((each.triage or {}).get("intent") for each in await mails.replaced_by(sql, thread.id))
-    return Facts(action.name, action.args, address, intent, earlier, recipients, is_new)
+    earlier = tuple((each.triage or {}).get("intent") for each in await mails.replaced_by(sql, card.thread))
+    return Facts(action.name, action.args, mailbox.address if mailbox else None, intent, earlier, recipients, is_new)

@@ -10,7 +10,7 @@ from bot.services import Services
 from bot.slack.blocks import says
 from bot.slack.card import Card
 from bot.slack.client import RateLimited, SlackRefused
-from store import approvals, posts
+from store import posts
 from store.posts import Post
 from store.queue import Later
 
@@ -24,11 +24,13 @@ _RESPONSE_URL_LASTS = timedelta(minutes=28)
 
 async def publish(services: Services, key: str) -> None:
     async with services.locks.hold(f"post:{key}"):
-        if not (post := await posts.get(services.db, services.team_id, key)):
+        id = key.removeprefix(posts.CARD_PREFIX)
+        card = await load_card(services, services.db, int(id)) if id != key else None
+        if not (post := (card and card.post) or await posts.get(services.db, services.team_id, key)):
             return
         try:
-            if post.approval_id:
-                await _publish_card(services, post, post.approval_id)
+            if card and card.post:
+                await _publish_card(services, card, post)
             elif post.content:
                 await _show(services, post, post.content)
         except SlackRefused as refusal:
@@ -38,31 +40,23 @@ async def publish(services: Services, key: str) -> None:
             raise Later(5 if services.people.forget(post.channel or "") and not post.ts else 300) from None
 
 
-async def _publish_card(services: Services, post: Post, approval_id: int) -> None:
-    card = await load_card(services.db, services.team_id, approval_id)
-    assert card
-    for changed in services.parts.on_card_changed:
-        await changed(services, card)
+async def _publish_card(services: Services, card: Card, post: Post) -> None:
+    await services.reactions.card_changed(services, card)
     post = await _follow_the_desk(services, card, post)
-    if not post.attempted_at:
-        # Nobody needs to hear of a card that ended before they saw it.
-        if card.approval.outcome == "closed":
-            return
-        for holds in services.parts.card_holds:
-            if await holds(services, card, post):
-                return
+    # Nobody needs to hear of a card that ended before they saw it.
+    is_moot = card.approval.outcome == "closed"
+    if not post.attempted_at and (is_moot or await services.reactions.holds_card(services, card, post)):
+        return
     message, whole = await draw_card(services, card)
     try:
-        await _show(services, post, message.payload())
+        await _show(services, post, message.payload(), card.approval.version if whole else None)
     except SlackRefused as refusal:
         if refusal.code not in _TOO_BIG:
             if refusal.code not in _NO_WAY_IN and post.channel == card.desk.channel and card.desk.owner:
                 await _report(services, card, refusal)
             raise
         message, whole = await draw_card(services, card, short=True)
-        await _show(services, post, message.payload())
-    if whole and not card.approval.shown_at:
-        await approvals.mark_shown(services.db, approval_id, card.approval.version, datetime.now(UTC))
+        await _show(services, post, message.payload(), card.approval.version if whole else None)
 
 
 async def _follow_the_desk(services: Services, card: Card, post: Post) -> Post:
@@ -87,7 +81,8 @@ async def _report(services: Services, card: Card, refusal: SlackRefused) -> None
         await posts.note(sql, desk.team_id, key, says(words).payload(), recipient=desk.owner)
 
 
-async def _show(services: Services, post: Post, content: dict[str, Any]) -> None:
+async def _show(services: Services, post: Post, content: dict[str, Any], whole: int | None = None) -> None:
+    """`whole` is the version that a card's message shows in full, if any."""
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
     if post.ts and post.digest == digest:
         return
@@ -102,7 +97,7 @@ async def _show(services: Services, post: Post, content: dict[str, Any]) -> None
         await posts.published(services.db, post, ts, None)
     if not ts or not await _update(services, post, channel, ts, content):
         ts = await _post(services, post, channel, content)
-    await posts.published(services.db, post, ts, digest)
+    await posts.published(services.db, post, ts, digest, whole=whole)
 
 
 async def _post(services: Services, post: Post, channel: str, content: dict[str, Any]) -> str:

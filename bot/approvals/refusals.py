@@ -9,9 +9,9 @@ from store.approvals import Approval
 
 
 def explain(refusal: Refusal, user: str) -> str:
-    approval, desk = refusal.approval, refusal.desk
-    if refusal.why == "gone" or not approval or not desk:
+    if refusal.why == "gone" or not refusal.card:
         return "This card no longer exists. You can delete it."
+    approval, desk = refusal.card.approval, refusal.card.desk
     match refusal.why:
         case "not_permitted":
             return f"Only {listed(map(mention, refusal.who or usual_approvers(desk)), 'or')} can decide this. Ask them."

@@ -3,8 +3,7 @@
 from agent.core.interrupts import Decision, Edit, Reject, Respond
 from bot.approvals import modals
 from bot.approvals.cards import load_card
-from bot.approvals.decide import Refusal
-from bot.approvals.permissions import decide
+from bot.approvals.decide import Refusal, decide
 from bot.approvals.refusals import explain
 from bot.services import Services
 from bot.slack.card import FieldErrors, Ref
@@ -12,12 +11,12 @@ from bot.slack.payloads import Payload, Submission, field_errors
 
 
 async def edited(services: Services, form: Submission) -> Payload | None:
-    card = await load_card(services.db, services.team_id, Ref.parse(form.metadata["ref"]).approval_id)
+    card = await load_card(services, services.db, Ref.parse(form.metadata["ref"]).approval_id)
     if not card:
         return _refused(form, Refusal("gone"))
-    read_edit = services.parts.kinds[card.action.kind].read_edit
+    read_edit = card.type.read_edit
     if not read_edit:
-        return _refused(form, Refusal("not_offered", card.approval, card.desk))
+        return _refused(form, Refusal("not_offered", card))
     try:
         action = read_edit(card, form)
     except FieldErrors as wrong:
@@ -46,9 +45,10 @@ async def _decide(
 
 def _refused(form: Submission, refusal: Refusal, may_have_gone: bool = False) -> Payload:
     ref, words = form.metadata["ref"], explain(refusal, form.user)
-    if refusal.why == "old_version" and refusal.approval:
-        ref = str(Ref(refusal.approval.id, refusal.approval.version))
-        who = f"<@{refusal.approval.author}> changed the card" if refusal.approval.author else "The card changed"
+    if refusal.why == "old_version" and refusal.card:
+        author = refusal.card.approval.author
+        ref = refusal.card.ref
+        who = f"<@{author}> changed the card" if author else "The card changed"
         words = f"{who} while you were typing. Your text is kept here. Submit it again to use it, or cancel."
         if may_have_gone:
             words = f"*A reply may have been sent already:* read the card first. {words}"

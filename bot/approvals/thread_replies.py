@@ -1,10 +1,8 @@
 """Words typed in a card's Slack thread."""
 
 from agent.core.interrupts import Approve, Decision, Respond
-from bot.approvals import notes
-from bot.approvals.cards import load_card
-from bot.approvals.decide import Refusal
-from bot.approvals.permissions import decide, refusal_to_act
+from bot.approvals import lifecycle, notes
+from bot.approvals.decide import Refusal, decide, refusal_to_act
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import explain
 from bot.approvals.typed_words import meaning
@@ -13,7 +11,6 @@ from bot.slack.blocks import Message, says
 from bot.slack.card import Card, Ref
 from bot.slack.payloads import Said
 from store import approvals, audit, posts, threads
-from store.approvals import Approval
 from store.database import Sql
 
 
@@ -28,14 +25,10 @@ async def hear_reply(services: Services, sql: Sql, said: Said) -> bool:
 
 
 async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: int) -> None:
-    approval = await approvals.get(sql, services.team_id, approval_id)
-    assert approval
-    await threads.lock(sql, approval.thread_id)
-    await approvals.lock(sql, services.team_id, approval_id)
-    card = await load_card(sql, services.team_id, approval_id)
+    card = await lifecycle.lock(services, sql, approval_id)
     assert card
     meant = meaning(said.text)
-    refusal = await refusal_to_act(services, said.user, card, card.approval.version, sql=sql)
+    refusal = await refusal_to_act(services, sql, said.user, card)
     if (
         refusal
         and refusal.why == "decided"
@@ -50,9 +43,9 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
         await tell(sql, said, says(explain(refusal, said.user)))
     elif said.has_files or not said.text:
         await answer(services, sql, said, says("I cannot read or attach files, so nothing changed. Say it in words."))
-    elif meant == "send" and card.action.kind not in ("question", "notice"):
+    elif meant == "send" and "approve" in card.action.allowed:
         await _send(services, sql, said, card)
-    elif meant == "yes" and card.action.kind == "draft":
+    elif meant == "yes" and card.type.is_draft:
         await answer(services, sql, said, notes.which_yes(card))
     elif meant == "yes" and "approve" in card.action.allowed:
         await answer(services, sql, said, says("To go ahead, use the card's button. Or tell me what to change."))
@@ -68,18 +61,17 @@ async def answer(services: Services, sql: Sql, said: Said, message: Message) -> 
     )
 
 
-async def announce_redraft(services: Services, sql: Sql, approval: Approval) -> None:
-    """Slack notifies nobody of a changed message, so a line in the thread does."""
+async def announce_redraft(sql: Sql, card: Card) -> None:
+    """Slack notifies nobody of a changed message, so a line in the card's thread does."""
+    approval = card.approval
     if approval.version == 1:
         return
-    before = (await approvals.versions(sql, approval.id))[-2]
-    if before.decision == "respond" and before.action.args == approval.action.args:
-        words = "I left it as it was." + (" My answer is on the card." if approval.action.description else "")
+    before = card.versions[-2]
+    if before.decision == "respond" and before.action.args == card.action.args:
+        words = "I left it as it was." + (" My answer is on the card." if card.action.description else "")
     elif before.decision == "respond":
-        words = (
-            "I have a question first: see the card." if approval.action.kind == "question" else "The card is updated."
-        )
-    elif before.action.kind != "trouble":
+        words = card.type.revised
+    elif any(effect.version == approval.version - 1 for effect in card.effects):
         words = "⚠️ That did not go through cleanly. The card says why."
     else:
         return
@@ -89,7 +81,7 @@ async def announce_redraft(services: Services, sql: Sql, approval: Approval) -> 
 
 async def _send(services: Services, sql: Sql, said: Said, card: Card) -> None:
     shown_at = card.approval.shown_at
-    if "approve" not in card.action.allowed or card.action.kind == "trouble":
+    if card.type.is_retry:
         await answer(services, sql, said, says("There is no draft to send yet. Tell me what it should say."))
     elif not shown_at or said.at <= shown_at:
         await answer(
@@ -110,5 +102,5 @@ async def _decide(services: Services, sql: Sql, said: Said, card: Card, decision
 
 
 def _is_redrafting(card: Card) -> bool:
-    retrying = card.action.kind == "trouble" and card.approval.decision == "approve"
+    retrying = card.type.is_retry and card.approval.decision == "approve"
     return card.approval.state == "decided" and (card.approval.decision == "respond" or retrying)

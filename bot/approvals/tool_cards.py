@@ -10,6 +10,7 @@ from agent.core.json_schema import Schema, faults, same_json
 from agent.external.transcript import as_text
 from bot.approvals.schema_form import form_blocks, read_form
 from bot.approvals.schema_inputs import JsonInput
+from bot.services import ActionType
 from bot.slack.blocks import (
     Block,
     actions,
@@ -30,7 +31,7 @@ from bot.slack.blocks import (
     warning,
     width,
 )
-from bot.slack.card import Card, CardAction, Face, FieldErrors, Form, Kind
+from bot.slack.card import Card, CardAction, Face, FieldErrors, Form
 from bot.slack.long_text import long_field, read_long
 from bot.slack.payloads import Submission
 from store.actions import Action
@@ -223,15 +224,22 @@ def takes_words(question: Action, words: str) -> bool:
     return not faults(words, ToolDetails.of(question).json_schema)
 
 
-_TOOL = Kind(_face, _title, _tool_form, _read_tool, doing="Approved")
-KINDS = {
-    "tool": _TOOL,
-    "ask": Kind(
-        _face, _title, _question_form, _read_question, doing="Answered", approved="Answered", rejected="Dismissed"
-    ),
-    "answer": replace(_TOOL, edit_form=_text_form("answer"), read_edit=_read_text, doing="Posting"),
-    "result": replace(_TOOL, edit_form=_text_form("result"), read_edit=_read_text, rejected="Withheld"),
-}
+TOOL_CALL = ActionType(
+    kind="tool", face=_face, title=_title, edit_form=_tool_form, read_edit=_read_tool, doing="Approved"
+)
+AGENTS_QUESTION = replace(
+    TOOL_CALL,
+    kind="ask",
+    edit_form=_question_form,
+    read_edit=_read_question,
+    doing="Answered",
+    approved="Answered",
+    rejected="Dismissed",
+)
+FINAL_ANSWER = replace(TOOL_CALL, kind="answer", edit_form=_text_form("answer"), read_edit=_read_text, doing="Posting")
+TOOL_RESULT = replace(
+    TOOL_CALL, kind="result", edit_form=_text_form("result"), read_edit=_read_text, rejected="Withheld"
+)
 
 
 class AgentAction(StrEnum):

@@ -6,15 +6,14 @@ from agent.calendar.meeting import Look, Meeting, MeetingDetails, last_look
 from agent.calendar.zones import stored_zone
 from agent.connectors.calendar import Busy
 from agent.core.gates import MailDetails
-from bot.calendar.form import meeting_form, read_meeting
 from bot.mail.cards import incoming
 from bot.slack.blocks import Block, aside, button, divider, one_line, passage, rich, section, small, span, warning, when
-from bot.slack.card import Card, CardAction, Face, Kind
+from bot.slack.card import Card, CardAction, Face
 
 _CLASHES_SHOWN = 5
 
 
-def _face(card: Card, short: bool) -> Face:
+def meeting_face(card: Card, short: bool) -> Face:
     meeting, look = Meeting.model_validate(card.action.args), last_look(card.action, card.effects)
     blocks = [*incoming(card, excerpt=not short), divider()] if card.mail else []
     blocks += [
@@ -34,7 +33,7 @@ def _face(card: Card, short: bool) -> Face:
     ]
     effect = "Approving adds it to the calendar" + (" and invites the attendees." if meeting.attendees else ".")
     then = " The reply is drafted next." if card.thread.mail_id else ""
-    return Face(f"Meeting to approve: {_title(card)}", blocks, buttons, hint=effect + then)
+    return Face(f"Meeting to approve: {card.title}", blocks, buttons, hint=effect + then)
 
 
 def _approving(card: Card, look: Look | None) -> str:
@@ -107,11 +106,8 @@ def _local(card: Card, at: datetime) -> datetime:
     return at.astimezone(stored_zone(MeetingDetails.of(card.action).zone))
 
 
-def _title(card: Card) -> str:
+def meeting_title(card: Card) -> str:
     meeting = Meeting.model_validate(card.action.args)
     return (
         f"{meeting.title} · with {one_line(', '.join(meeting.attendees), 80)}" if meeting.attendees else meeting.title
     )
-
-
-MEETING = Kind(_face, _title, meeting_form, read_meeting, doing="Scheduling", done="Scheduled")

@@ -7,13 +7,13 @@ first. Whoever looks into an interrupted attempt marks it `stopped`, and from th
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from agent.calendar.availability import look_at
 from agent.calendar.ical import as_event, as_file
-from agent.calendar.meeting import SCHEDULE_MEETING, Meeting, in_words, last_look
+from agent.calendar.meeting import Meeting, in_words, last_look
+from agent.calendar.propose import SCHEDULE_MEETING
 from agent.connectors.calendar import CalendarAccount, Created, Invitation
 from agent.connectors.calendars import open_calendar
 from agent.connectors.errors import ConnectorError, OutcomeUnknown, Refused
@@ -21,25 +21,15 @@ from agent.core.gates import MailDetails
 from agent.mail.compose import Outgoing, compose
 from agent.mail.draft import Draft
 from agent.mail.message import Attachment
+from bot.calendar.card import meeting_face, meeting_title
+from bot.calendar.form import meeting_form, read_meeting
 from bot.mail.intake import take_in
-from bot.services import Prepared, Services
-from store import effects, meetings, queue
-from store.actions import Action
-from store.approvals import Approval
-from store.database import Sql
+from bot.services import ActionType, Performer, Prepared
+from store import effects, meetings
 from store.effects import Effect
-from store.mailboxes import Mailbox
-
-# Some servers file a copy themselves, a moment after the send.
-_FILE_AFTER = 2
 
 
-@dataclass
-class MeetingSchedule:
-    services: Services
-    mailbox: Mailbox
-    approval: Approval
-    action: Action
+class MeetingSchedule(Performer):
     outgoing: Outgoing | None = None
 
     async def prepare(self) -> Prepared:
@@ -60,7 +50,7 @@ class MeetingSchedule:
         if created.server_invites or not self.outgoing:
             return {}
         await self._note(effect, {"placed": True})
-        account = await self.services.accounts.of(self.mailbox)
+        account = await self.account()
         ticket = await account.prepare(self.outgoing)
         await self._note(effect, ticket | {"step": "mailing"}, self.outgoing.raw)
         receipt = await account.send(self.outgoing, ticket)
@@ -71,7 +61,7 @@ class MeetingSchedule:
         if not await meetings.note(db, effect, {"step": "stopped"}, unless="mailing"):
             mailing = await effects.get(db, effect.approval_id, effect.version)
             assert mailing
-            return await (await self.services.accounts.of(self.mailbox)).was_sent(mailing.ticket)
+            return await (await self.account()).was_sent(mailing.ticket)
         async with open_calendar(self.services.accounts, self.mailbox) as calendar:
             if not await calendar.exists(self._invitation.uid):
                 return False
@@ -83,7 +73,7 @@ class MeetingSchedule:
 
     async def _check_and_create(self, effect: Effect) -> Created:
         services, uid = self.services, self._invitation.uid
-        attempts = await effects.of_approval(services.db, self.approval.id)
+        attempts = await effects.of_approval(services.db, self.card.approval.id)
         tried = {each.ticket["event"] for each in attempts if "event" in each.ticket}
         now = await services.people.now(self.mailbox.owner)
         look, _ = await look_at(services.accounts, self.mailbox, self._meeting, now, ours=tried)
@@ -116,7 +106,7 @@ class MeetingSchedule:
 
     @property
     def _invitation(self) -> Invitation:
-        approval, meeting = self.approval, self._meeting
+        approval, meeting = self.card.approval, self._meeting
         identity = [approval.team_id, approval.id, approval.created_at.timestamp(), self.action.args]
         return Invitation(
             uid=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32],
@@ -142,7 +132,15 @@ def _mail(invitation: Invitation, now: datetime) -> Outgoing:
         raise Refused("One of the addresses cannot be written in a mail. Edit the attendees.") from error
 
 
-async def file_invitation(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
-    """The mail joins the ledger row after the row was read, so sending's own hook does not see it."""
-    if approval.action.name == SCHEDULE_MEETING.name and not effect.payload:
-        await queue.enqueue(sql, "file_sent", after=_FILE_AFTER, approval_id=approval.id, version=effect.version)
+MEETING = ActionType(
+    kind=SCHEDULE_MEETING.kind,
+    gate=SCHEDULE_MEETING,
+    performer=MeetingSchedule,
+    face=meeting_face,
+    title=meeting_title,
+    edit_form=meeting_form,
+    read_edit=read_meeting,
+    wanted="Meeting to approve",
+    doing="Scheduling",
+    done="Scheduled",
+)

@@ -13,7 +13,7 @@ from agent.connectors.calendars import check_calendar
 from agent.connectors.errors import ConnectorError, ReconnectNeeded
 from agent.core.gates import WRITE_EMAIL
 from agent.mail.draft import Draft
-from agent.model.client import UNUSABLE, ModelFailed, Role, ask_for, explain
+from agent.model.client import UNUSABLE, ModelFailed, Role, ask_for, failure_of
 from bot.app import identify, open_database, open_services
 from bot.services import Services
 from bot.setup.config import Config, load_config
@@ -141,7 +141,7 @@ async def _tool_calls(model: BaseChatModel) -> None:
         answer = await model.bind_tools([WRITE_EMAIL.as_tool()], tool_choice="required").ainvoke(asked)
         Draft.model_validate(answer.tool_calls[0]["args"])
     except Exception as error:
-        raise ModelFailed(_advice(explain(error), "make a valid tool call")) from None
+        raise ModelFailed(_advice(str(failure_of(error)), "make a valid tool call")) from None
 
 
 def _advice(problem: str, skill: str) -> str:

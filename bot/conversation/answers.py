@@ -15,6 +15,8 @@ NEW_REQUEST = "new"
 WORKING = says("⏳ Working on it…")
 LOOKING = says("I am looking through the mail. The answer follows here.")
 FOR_THE_CARD = says("I passed that on to the card.")
+CARD_FOLLOWS = says("The card is below. Nothing happens until it is approved.")
+TROUBLE_FOLLOWS = says("I could not finish that. The card below says why.")
 STOPPED = says("I stopped before I had an answer. Ask again if you still want one.")
 NO_WORDS = says("I cannot read files. Type what you need, such as “what needs me today?”")
 NOT_FROM_HERE = says("Nothing was sent. Press *Approve* on the card, or type only `send it` in its own thread.")
@@ -65,12 +67,6 @@ def search_results(words: str, found: Sequence[Named], remarks: Sequence[str], n
             rich(span(f"{number}. {_subject(each)}", "bold"), f"\n{marks}", f"\n{excerpt}" if excerpt else "")
         )
     return Message("Search results", [*blocks, *map(small, remarks)])
-
-
-def card_follows(kind: str) -> Message:
-    if kind == "trouble":
-        return says("I could not finish that. The card below says why.")
-    return says("The card is below. Nothing happens until it is approved.")
 
 
 def ask_in(channels: Sequence[str]) -> Message:

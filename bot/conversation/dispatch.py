@@ -101,7 +101,7 @@ async def ask_which(services: Services, sql: Sql, request: Request, waiting: lis
         await requests.change_state(sql, request.id, "new", "taken")
         await reply_to_card(services, sql, _as_said(request), waiting[-1])
     elif await requests.change_state(sql, request.id, "new", "asking"):
-        titles = {card.approval.id: one_line(services.parts.kinds[card.action.kind].title(card), 70) for card in cards}
+        titles = {card.approval.id: one_line(card.title, 70) for card in cards}
         await show(sql, request, answers.which_card(request.id, titles, or_new=or_new))
 
 
@@ -133,7 +133,7 @@ async def _cards_in_view(services: Services, request: Request) -> list[int]:
 async def _share_out(services: Services, request: Request, waiting: list[int]) -> Meant | None:
     """None if the model cannot say, and so the person must."""
     cards = await _load(services, services.db, waiting)
-    titles = (one_line(services.parts.kinds[card.action.kind].title(card), 200) for card in cards)
+    titles = (one_line(card.title, 200) for card in cards)
     shown = [
         f"{title}\n{card.action.name} {json.dumps(card.action.args, ensure_ascii=False)}"
         for title, card in zip(titles, cards, strict=True)
@@ -145,7 +145,7 @@ async def _share_out(services: Services, request: Request, waiting: list[int]) -
 
 
 async def _load(services: Services, sql: Sql, approval_ids: list[int]) -> list[Card]:
-    return [card for id in approval_ids if (card := await load_card(sql, services.team_id, id))]
+    return [card for id in approval_ids if (card := await load_card(services, sql, id))]
 
 
 def _as_said(request: Request) -> Said:

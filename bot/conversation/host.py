@@ -1,26 +1,27 @@
 """Shows what a request's thread has to say, and keeps that thread in step with its cards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from agent.conversation.answer import Answer
 from agent.conversation.lookup import Lookup
-from agent.conversation.supervisor import moved_to
-from agent.core.gates import WRITE_EMAIL
+from agent.conversation.turn import HostedContext
+from agent.core.run import Facts
 from agent.mail.message import Mail
 from agent.model.client import Models
 from agent.runner import Position
+from bot.approvals.own_graphs import context_for
 from bot.conversation import answers
-from bot.conversation.dispatch import show, start_thread
+from bot.conversation.dispatch import GRAPH, show, start_thread
 from bot.mail.intake import store_mail, take_in
 from bot.services import Services
+from bot.slack.card import Card
 from store import approvals, found_mails, posts, requests
-from store.approvals import Approval
 from store.database import Sql
-from store.effects import Effect
 from store.mailboxes import Mailbox
 from store.mails import StoredMail
 from store.requests import Request
+from store.snapshots import ThreadSnapshot
 from store.threads import Thread
 
 
@@ -56,26 +57,35 @@ class SlackHost:
         return (await store_mail(self.services.db, mailbox, ref, mail))[0]
 
 
-async def card_proposed(services: Services, sql: Sql, approval: Approval) -> None:
-    if not (request := await requests.of_thread(sql, approval.team_id, approval.thread_id)):
-        return
-    is_reply = approval.action.name == WRITE_EMAIL.name
-    await requests.watch_mail(sql, approval.thread_id, approval.action.details.mail_id if is_reply else None)
-    if not request.answer:
-        await show(sql, request, answers.card_follows(approval.action.kind))
+def hosted_context(services: Services, snapshot: ThreadSnapshot) -> HostedContext:
+    usual = context_for(services, snapshot)
+    return HostedContext(
+        **{each.name: getattr(usual, each.name) for each in fields(usual) if each.init}, host=SlackHost(services)
+    )
 
 
-async def card_done(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
+async def card_proposed(sql: Sql, card: Card) -> None:
+    if request := await _request_behind(sql, card):
+        await requests.watch_mail(sql, card.thread.id, card.action.details.mail_id if card.type.is_draft else None)
+        if not request.answer:
+            await show(sql, request, answers.TROUBLE_FOLLOWS if card.type.is_retry else answers.CARD_FOLLOWS)
+
+
+async def card_done(sql: Sql, card: Card) -> None:
     """News about a mail that is now answered must not stop the rest of the request."""
-    if await requests.of_thread(sql, approval.team_id, approval.thread_id):
-        await requests.watch_mail(sql, approval.thread_id, None)
+    if await _request_behind(sql, card):
+        await requests.watch_mail(sql, card.thread.id, None)
+
+
+async def _request_behind(sql: Sql, card: Card) -> Request | None:
+    return await requests.of_thread(sql, card.thread.team_id, card.thread.id) if card.thread.graph == GRAPH else None
 
 
 async def ended(services: Services, sql: Sql, thread: Thread, position: Position) -> None:
     if not (request := await requests.of_thread(sql, thread.team_id, thread.id)):
         return
     lookup = await Lookup.of(sql, services.accounts, request)
-    if elsewhere := await lookup.known(moved_to(position.values.get("messages", []))):
+    if elsewhere := await lookup.known(Facts.of(position.values).moved_to):
         await requests.record_answer(sql, request.id, "", [each.id for each in elsewhere])
         await start_thread(sql, request, elsewhere[0].mailbox)
     elif not request.answer and not await approvals.of_thread(sql, thread.id):

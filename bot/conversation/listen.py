@@ -5,8 +5,7 @@ from bot.approvals.permissions import is_approver
 from bot.approvals.private_reply import tell
 from bot.approvals.thread_replies import answer, reply_to_card
 from bot.approvals.typed_words import meaning
-from bot.conversation import answers
-from bot.conversation import dispatch as jobs
+from bot.conversation import answers, dispatch
 from bot.services import Services
 from bot.slack.blocks import Message, says
 from bot.slack.channels import channel_facts, is_wider
@@ -33,7 +32,7 @@ async def hear_under_card(services: Services, sql: Sql, said: Said) -> bool:
 async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
     team, meant = services.team_id, meaning(said.text)
     cards = await posts.cards_in_thread(sql, team, said.channel, said.thread_ts) if said.thread_ts else []
-    waiting = await jobs.unsettled(services, sql, cards)
+    waiting = await dispatch.unsettled(services, sql, cards)
     boxes = await (_own(services, sql, said.user) if said.in_dm else _shared(services, sql, said.user, said.channel))
     only_for_cards = not boxes or meant == "send" or (meant == "yes" and bool(waiting))
     if cards and only_for_cards and await _one_card_is_meant(services, sql, said, cards, waiting):
@@ -57,9 +56,9 @@ async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
             thread_ts=said.thread_ts,
         )
         if waiting and only_for_cards:
-            await jobs.ask_which(services, sql, request, waiting, or_new=bool(boxes) and meant != "send")
+            await dispatch.ask_which(services, sql, request, waiting, or_new=bool(boxes) and meant != "send")
         else:
-            await jobs.show(sql, request, answers.WORKING)
+            await dispatch.show(sql, request, answers.WORKING)
             await queue.enqueue(sql, "take_request", request_id=request.id)
     return True
 
@@ -81,10 +80,10 @@ async def choose_card(services: Services, click: Click) -> None:
         elif not await requests.change_state(sql, request.id, "asking", "taken"):
             await tell(sql, click, says("You have already chosen."))
         elif choice == answers.NEW_REQUEST:
-            await jobs.show(sql, request, answers.WORKING)
-            await jobs.begin(services, sql, request)
+            await dispatch.show(sql, request, answers.WORKING)
+            await dispatch.begin(services, sql, request)
         else:
-            await jobs.pass_to_card(services, sql, request, int(choice))
+            await dispatch.pass_to_card(services, sql, request, int(choice))
 
 
 async def summary(services: Services, command: Command, words: str) -> Message:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError, field_validator
 
-from agent.calendar.meeting import SCHEDULE_MEETING
+from agent.calendar.propose import SCHEDULE_MEETING
 from agent.calendar.turn import CHECK
 from agent.core.gates import ASK_OWNER, WRITE_EMAIL
 from agent.mail.addresses import is_address

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent.calendar.meeting import SCHEDULE_MEETING
+from agent.calendar.propose import SCHEDULE_MEETING
 from agent.connectors.providers import identity_of
 from agent.connectors.screening import Screen
 from agent.core.fence import fence

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent.model.client import Role
 from agent.reply.graph import build_mail_graph
+from bot.approvals.own_graphs import built
 from bot.evaluation.case import Case
 from bot.evaluation.judge import judge
 from bot.evaluation.scores import Result, summarise
@@ -31,7 +32,7 @@ async def evaluate(
     """The report. Once `stop` is set, it covers the mails that were finished by then."""
     results: dict[str, Result] = {}
     async with scratch_app(settings, config) as services:
-        graph, waiting = build_mail_graph(services.models, services.parts.kit), iter(cases)
+        graph, waiting = built(build_mail_graph, services), iter(cases)
         models = {role: str(getattr(services.models(role), "model_name", "")) for role in _ROLES}
 
         async def score(case: Case) -> Result:

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 
-from agent.calendar.meeting import SCHEDULE_MEETING
+from agent.calendar.propose import SCHEDULE_MEETING
 from agent.core.context import Performed
 from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, WRITE_EMAIL, ending_of
 from agent.core.interrupts import Approve, Decision, Respond
@@ -23,7 +23,7 @@ from bot.evaluation.case import Case
 from bot.evaluation.scratch import thread_for
 from bot.evaluation.usage import Usage
 from bot.services import Services
-from store import mails
+from store import mails, snapshots
 from store.actions import Action
 from store.threads import Thread
 
@@ -84,7 +84,8 @@ async def _play(
     async def pretend(call_id: str) -> Performed:
         return Performed("done", next(card for card in cards if card.call_id == call_id))
 
-    context = replace(await context_for(services, thread), now=now, perform=pretend)
+    snapshot = await snapshots.of_thread(services.db, thread.team_id, thread.id)
+    context = replace(context_for(services, snapshot), now=now, outcome=pretend)
     runner = LocalRunner(graph, InMemorySaver(), thread.checkpoint_key, context)
     position = await runner.start(1, "")
     while True:
@@ -104,7 +105,7 @@ async def _play(
         cards.append(card)
         # The graph reads what was booked from the stored approvals.
         async with services.db.transaction() as sql:
-            await reconcile(sql, thread.id, position.requests)
+            await reconcile(replace(services, team_id=thread.team_id), sql, snapshot, position.requests)
         position = await runner.resume({request.interrupt_id: request.answer([decision])})
 
 

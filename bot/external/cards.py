@@ -1,20 +1,23 @@
-"""What agents' cards gain, and how they end. We know that a decision was handed over, not what the graph made of it."""
+"""What an outside agent's card gains, and how it ends.
+
+We know only that a decision was handed to the graph, not what the graph did with it.
+"""
 
 from collections.abc import Collection, Mapping
 
 from agent.core.interrupts import ToolDetails
+from bot.approvals import lifecycle
 from bot.approvals.permissions import authority
 from bot.approvals.policy import terms_for
-from bot.approvals.reconcile import settle, settle_decided
 from bot.external import notes
-from bot.services import Extras, Services
-from bot.slack.card import Card
-from store import agent_runs, approvals, audit, posts, threads
+from bot.services import Services
+from bot.slack.card import Card, Extras
+from store import agent_runs
 from store.database import Sql
 from store.threads import Thread
 
 
-async def own_description(services: Services, card: Card) -> Extras:
+def own_description(services: Services, card: Card) -> Extras:
     """Filled in from the version on the card, so that it follows an edit."""
     action, details = card.action, ToolDetails.of(card.action)
     name, args = (details.tool, details.args) if details.tool else (action.name, action.args)
@@ -27,41 +30,32 @@ async def call_the_approvers(services: Services, card: Card) -> Extras:
     """Slack tells nobody of a message in a thread that they are not in. A card that needs more says so already."""
     if card.approval.state != "open" or not card.thread.graph.startswith(agent_runs.PREFIX):
         return Extras()
-    need, *more = (await terms_for(services.db, authority(services), card.desk, card.approval, card.action)).needs
+    need, *more = (await terms_for(services.db, authority(services), card)).needs
     return Extras([] if more or need.rule or need.quorum > 1 else [notes.waiting_for(need.approvers)])
 
 
 async def delivered(sql: Sql, thread: Thread, interrupt_ids: Collection[str]) -> None:
     """Settle before the graph hears, so that nothing can close a card whose tool is already running."""
-    await threads.lock(sql, thread.id)
-    for approval in await approvals.lock_thread(sql, thread.id):
+    _, all_of_them = await lifecycle.lock_thread(sql, thread.id)
+    for approval in all_of_them:
         if approval.interrupt_id in interrupt_ids and approval.state == "decided":
-            await settle_decided(sql, approval)
+            await lifecycle.settle(sql, approval)
 
 
 async def close_overtaken(sql: Sql, thread: Thread, pending: Collection[str]) -> None:
     """Close the cards of interrupts that were answered on the server, by someone else."""
-    await threads.lock(sql, thread.id)
-    for approval in await approvals.lock_thread(sql, thread.id):
+    _, all_of_them = await lifecycle.lock_thread(sql, thread.id)
+    for approval in all_of_them:
         if approval.interrupt_id not in pending and approval.state != "settled":
-            await settle(sql, approval, "closed", "answered")
+            await lifecycle.close(sql, approval, "answered")
 
 
 async def reopen(sql: Sql, thread: Thread, problems: Mapping[str, str]) -> bool:
     """Put edits that the graph refused up again, each with its problem. `problems` is by interrupt id."""
-    await threads.lock(sql, thread.id)
-    refused = [a for a in await approvals.lock_thread(sql, thread.id) if a.interrupt_id in problems]
+    _, all_of_them = await lifecycle.lock_thread(sql, thread.id)
+    refused = [a for a in all_of_them if a.interrupt_id in problems]
     refused = [approval for approval in refused if (approval.decision, approval.outcome) == ("edit", "approved")]
     for approval in refused:
-        await agent_runs.unsettle(sql, approval.id)
-        version = await approvals.add_version(
-            sql,
-            approval.id,
-            approval.interrupt_id,
-            approval.index,
-            approval.action.with_details(ToolDetails(problem=problems[approval.interrupt_id])),
-            approval.author,
-        )
-        await audit.about(sql, approval, "reopened", version=version)
-        await posts.refresh_card(sql, approval.id)
+        action = approval.action.with_details(ToolDetails(problem=problems[approval.interrupt_id]))
+        await lifecycle.reopen(sql, approval, "reopened", action=action)
     return bool(refused)

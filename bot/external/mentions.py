@@ -1,8 +1,9 @@
 """A mention in an agent's channel starts a run, and one in its Slack thread continues it."""
 
 from agent.core.interrupts import Edit, Respond, ToolDetails
-from bot.approvals.decide import Refusal
-from bot.approvals.permissions import authority, decide
+from bot.approvals import lifecycle
+from bot.approvals.decide import Refusal, decide
+from bot.approvals.permissions import authority
 from bot.approvals.policy import Unverified
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import explain
@@ -13,7 +14,7 @@ from bot.setup.config import AgentConfig
 from bot.slack.blocks import listed, mention, says
 from bot.slack.card import Ref
 from bot.slack.payloads import Said
-from store import agent_runs, approvals, posts, threads
+from store import agent_runs, posts, threads
 from store.approvals import Approval
 from store.database import Sql
 from store.threads import Thread
@@ -30,9 +31,7 @@ async def hear_mention(services: Services, sql: Sql, said: Said) -> bool:
         return False  # a shared mailbox has its cards in this channel too
     if refusal := await _why_not(services, services.config.agents[name], said, thread):
         await tell(sql, said, says(refusal))
-    elif thread and thread.desk_id == desk.id and not (await threads.lock(sql, thread.id)).closed:
-        await _continue(services, sql, said, thread)
-    else:
+    elif not thread or thread.desk_id != desk.id or not await _continues(services, sql, said, thread.id):
         thread = await agent_runs.create(sql, desk, name, channel=said.channel, thread_ts=root)
         await threads.feed(sql, thread.id, said.text, said.user)
     return True
@@ -58,8 +57,12 @@ def _named(agent: AgentConfig) -> list[str]:
     return [*agent.approvers, *agent.askers, *(id for rule in agent.rules for id in rule.approvers)]
 
 
-async def _continue(services: Services, sql: Sql, said: Said, thread: Thread) -> None:
-    waiting = [approval for approval in await approvals.lock_thread(sql, thread.id) if approval.state == "open"]
+async def _continues(services: Services, sql: Sql, said: Said, thread_id: int) -> bool:
+    """False if the thread is closed, so that the words must start a new one."""
+    thread, all_of_them = await lifecycle.lock_thread(sql, thread_id)
+    if thread.closed:
+        return False
+    waiting = [approval for approval in all_of_them if approval.state == "open"]
     failed = (await agent_runs.get(sql, thread.id)).state == "failed"
     if failed:
         await tell(sql, said, says("This run has stopped. Press *Retry* or *Stop* above, then say that again."))
@@ -69,6 +72,7 @@ async def _continue(services: Services, sql: Sql, said: Said, thread: Thread) ->
         await threads.feed(sql, thread.id, said.text, said.user)
         if waiting:
             await tell(sql, said, says("I will pass that on once the open cards here are decided."))
+    return True
 
 
 async def _answers_the_card(services: Services, sql: Sql, said: Said, approval: Approval) -> bool:

@@ -1,4 +1,4 @@
-"""The parts of `countersign.yml` that can be checked only at start, against Slack and our own graphs."""
+"""The parts of `countersign.yml` that can be checked only at start, against Slack and the graphs."""
 
 from dataclasses import replace
 
@@ -16,8 +16,8 @@ async def check_own_settings(services: Services) -> None:
     config = services.config
     named: dict[Key, str] = {("tools", name): name for name in config.tools}
     named |= {("rules", place, "tool"): rule.tool for place, rule in enumerate(config.rules) if rule.tool}
-    graphs = [graph.open for graph in services.parts.graphs.values() if isinstance(graph.open, OwnGraph)]
-    known = {name for graph in graphs for name in graph.tools} if named else set()
+    graphs = [graph.open for graph in services.routes.graphs.values() if isinstance(graph.open, OwnGraph)]
+    known = {name for graph in graphs for name in graph.tools(services)} if named else set()
     for key, name in named.items():
         if name not in known:
             problem = f"is not one of my tools: {', '.join(sorted(known))}. Rules for an agent go under that agent."
@@ -48,6 +48,12 @@ async def set_up_desks(services: Services) -> None:
                 await _check_rule(services, desk, rule, "agents", name, "rules", place)
             rules = [rule.model_dump(exclude_defaults=True) for rule in agent.rules]
             await save_desk(services, sql, replace(desk, rules=rules))
+
+
+async def check_graphs(services: Services) -> None:
+    for graph in services.routes.graphs.values():
+        if graph.check:
+            await graph.check(services)
 
 
 async def _check_rule(services: Services, desk: Desk, rule: Rule, *key: str | int) -> None:

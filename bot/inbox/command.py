@@ -1,4 +1,4 @@
-"""`/inbox`: finds the subcommand that a feature registered."""
+"""`/inbox`: finds the subcommand in the features' tables."""
 
 import difflib
 
@@ -14,7 +14,7 @@ _INTRODUCTION = (
 
 async def inbox(services: Services, command: Command) -> Message | None:
     word, rest = [*command.raw_text.split(maxsplit=1), "", ""][:2]
-    known = services.parts.inbox
+    known = services.routes.inbox
     if subcommand := known.get(word.lower()):
         return await subcommand.run(services, command, rest)
     if not word:
@@ -27,8 +27,7 @@ async def inbox(services: Services, command: Command) -> Message | None:
 
 async def show_help(services: Services, command: Command, rest: str) -> Message:
     lines = [
-        f"`{escape(f'/inbox {each.usage}'.strip())}`  {each.help}" for _, each in sorted(services.parts.inbox.items())
+        f"`{escape(f'/inbox {each.usage}'.strip())}`  {each.help}" for _, each in sorted(services.routes.inbox.items())
     ]
-    if "/memory" in services.parts.commands:
-        lines.append("`/memory`  See and change what I have learned")
+    lines.append("`/memory`  See and change what I have learned")
     return says(_INTRODUCTION, section("\n".join(lines)))

@@ -3,14 +3,14 @@
 from datetime import UTC, datetime, timedelta
 
 from agent.follow_ups.clock import later, next_at, paused_until
+from bot.approvals import lifecycle
 from bot.approvals.private_reply import whisper
-from bot.approvals.reconcile import retire
 from bot.inbox.digest_view import Digest, Period, digest_message
 from bot.inbox.list_views import counted
 from bot.inbox.waiting import entries, lists_of, reach_of
 from bot.services import Services
 from bot.slack.blocks import says
-from store import approvals, digests, listings, posts, preferences, queue, threads
+from store import digests, listings, posts, preferences, queue
 from store.database import Sql
 from store.follow_ups import seconds_until
 from store.mailboxes import Mailbox
@@ -98,7 +98,7 @@ async def clear_notices(
     for listing in await listings.at_own_desks(db, team_id, person):
         if listing.notice and not listing.snoozed_until and listing.approval_id <= up_to:
             async with db.transaction() as sql:
-                cleared += await _clear(sql, team_id, listing.approval_id)
+                cleared += await _clear(services, sql, listing.approval_id)
     if not period:
         return
     covered = Period.parse(period)
@@ -112,16 +112,13 @@ async def clear_notices(
         await posts.note(sql, team_id, post.key, content, recipient=person)
 
 
-async def _clear(sql: Sql, team_id: str, approval_id: int) -> bool:
-    found = await approvals.get(sql, team_id, approval_id)
-    assert found
-    thread = await threads.lock(sql, found.thread_id)
-    approval = await approvals.lock(sql, team_id, approval_id)
-    if not approval or approval.state != "open" or approval.action.kind != "notice":
+async def _clear(services: Services, sql: Sql, approval_id: int) -> bool:
+    card = await lifecycle.lock(services, sql, approval_id)
+    if not card or card.approval.state != "open" or not card.type.is_notice:
         return False
-    await retire(sql, thread.id, "cleared")
-    if thread.mail_id:
-        await queue.enqueue(sql, "put_away", thread_id=thread.id, mail_id=thread.mail_id)
+    await lifecycle.retire(sql, card.thread.id, "cleared")
+    if card.thread.mail_id:
+        await queue.enqueue(sql, "put_away", thread_id=card.thread.id, mail_id=card.thread.mail_id)
     return True
 
 

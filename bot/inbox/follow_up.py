@@ -7,20 +7,18 @@ from agent.connectors.errors import ConnectorError
 from agent.connectors.providers import identity_of
 from agent.follow_ups.answers import about, as_sent, attach, is_answer, is_mail
 from agent.mail.message import Mail
+from bot.approvals import lifecycle
 from bot.approvals.cards import load_card
 from bot.approvals.permissions import is_approver, may_read
-from bot.approvals.reconcile import retire
 from bot.inbox.reminder_view import reminder, reminder_key, reminder_settled, why_a_nudge
 from bot.mail.intake import store_mail, take_in
-from bot.services import Extras, Services
-from bot.slack.card import Card, Kind
+from bot.services import Services
+from bot.slack.card import Card, Extras
 from store import desks, follow_ups, homes, mailboxes, posts, threads
-from store.approvals import Approval
 from store.database import Sql
 from store.effects import Effect
 from store.follow_ups import FollowUp, State, seconds_until
 from store.mailboxes import Mailbox
-from store.mails import StoredMail
 from store.queue import Later
 
 # A mailbox that cannot be read delays it for this long, and then it fires and says so.
@@ -76,12 +74,10 @@ async def _look(
         return "fired", f"I could not read {mailbox.address} just now, so an answer may have come.", followed
 
 
-async def _unsent_draft(services: Services, follow_up: FollowUp) -> tuple[Card, Kind] | None:
+async def _unsent_draft(services: Services, follow_up: FollowUp) -> Card | None:
     approval_id = follow_up.approval_id if follow_up.unsent else None
-    card = await load_card(services.db, services.team_id, approval_id) if approval_id else None
-    if not card or not await may_read(services, follow_up.person, card):
-        return None
-    return card, services.parts.kinds[card.action.kind]
+    card = await load_card(services, services.db, approval_id) if approval_id else None
+    return card if card and await may_read(services, follow_up.person, card) else None
 
 
 async def _has_answer(services: Services, follow_up: FollowUp, mailbox: Mailbox) -> bool:
@@ -139,32 +135,31 @@ async def _answered(sql: Sql, follow_up: FollowUp) -> None:
     # Read again: it may have fired a moment ago.
     now = await follow_ups.get(sql, follow_up.team_id, follow_up.id)
     if now and now.nudge_thread:
-        await retire(sql, now.nudge_thread, "heard_back")
+        await lifecycle.retire(sql, now.nudge_thread, "heard_back")
 
 
-async def notice_answer(services: Services, sql: Sql, mailbox: Mailbox, stored: StoredMail, mail: Mail) -> None:
+async def notice_answer(sql: Sql, mailbox: Mailbox, mail: Mail) -> None:
     for follow_up in await follow_ups.live(sql, mailbox.id):
         if is_answer(mail, follow_up, identity_of(mailbox)):
             await _answered(sql, follow_up)
 
 
-async def notice_draft(services: Services, sql: Sql, approval: Approval) -> None:
-    if is_mail(approval.action):
-        await follow_ups.drafted(sql, approval.thread_id, approval.id)
+async def notice_draft(sql: Sql, card: Card) -> None:
+    if is_mail(card.action):
+        await follow_ups.drafted(sql, card.thread.id, card.approval.id)
 
 
-async def notice_rejection(services: Services, sql: Sql, approval: Approval) -> None:
-    if approval.decision == "reject":
-        for follow_up in await follow_ups.of_draft(sql, approval.id):
+async def notice_rejection(sql: Sql, card: Card) -> None:
+    if card.approval.decision == "reject":
+        for follow_up in await follow_ups.of_draft(sql, card.approval.id):
             if follow_up.unless_answered:
                 await _end(sql, follow_up, "cancelled")
 
 
-async def notice_send(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
-    if is_mail(approval.action) and effect.mailbox_id:
-        for follow_up in await follow_ups.of_draft(sql, approval.id):
-            mailbox = await mailboxes.get(sql, services.team_id, effect.mailbox_id)
-            await attach(sql, follow_up, mailbox, await as_sent(sql, mailbox, approval, effect), "")
+async def notice_send(sql: Sql, card: Card, effect: Effect) -> None:
+    if is_mail(card.action) and (mailbox := card.mailbox):
+        for follow_up in await follow_ups.of_draft(sql, card.approval.id):
+            await attach(sql, follow_up, mailbox, await as_sent(sql, mailbox, card.approval, effect), "")
 
 
 async def explain_nudge(services: Services, card: Card) -> Extras:

@@ -10,8 +10,7 @@ from bot.inbox.digest import ensure_digest
 from bot.inbox.list_views import burst_summary
 from bot.services import Services
 from bot.slack.card import Card
-from store import bursts, listings, mails, posts, preferences, queue, threads
-from store.approvals import Approval
+from store import bursts, listings, posts, preferences, queue
 from store.database import Sql
 from store.follow_ups import seconds_until
 from store.listings import HIGH, LOW, NORMAL, URGENT, Hold, Listing
@@ -28,27 +27,22 @@ _SUM_UP_AFTER = 5
 _URGENCY = {"low": LOW, "high": HIGH, "urgent": URGENT}
 
 
-async def list_card(services: Services, sql: Sql, approval: Approval) -> None:
-    thread, triage = await threads.get(sql, approval.team_id, approval.thread_id), None
-    if thread.graph == "mail" and thread.mailbox_id and thread.mail_id:
-        triage = (await mails.get(sql, thread.mailbox_id, thread.mail_id)).triage
-    urgency = _URGENCY.get(triage["priority"], NORMAL) if triage else NORMAL
-    await listings.put(sql, approval.id, notice=approval.action.kind == "notice", urgency=urgency)
+async def list_card(sql: Sql, card: Card) -> None:
+    triage = card.triage if card.thread.graph == "mail" else None
+    urgency = _URGENCY.get(triage.priority, NORMAL) if triage else NORMAL
+    await listings.put(sql, card.approval.id, notice=card.type.is_notice, urgency=urgency)
 
 
 async def holds(services: Services, card: Card, post: Post) -> bool:
-    if not (person := post.recipient):
+    if not (person := post.recipient) or not (listing := card.listing) or listing.let_through_at:
         return False
+    if card.approval.state != "open":
+        # It was decided on Home. A card that only says so would be noise, unless it offers Undo or bad news.
+        report = card.done.report if card.done else {}
+        return bool(listing.held) and not (card.approval.send_at or report.get("bounce") or report.get("refused"))
     now = await services.people.now(person)
     async with services.db.transaction() as sql:
         wishes = await preferences.lock(sql, services.team_id, person)
-        listing = await listings.get(sql, card.approval.id)
-        if not listing or listing.let_through_at:
-            return False
-        if card.approval.state != "open":
-            # It was decided on Home. A card that only says so would be noise, unless it offers Undo or bad news.
-            report = card.done.report if card.done else {}
-            return bool(listing.held) and not (card.approval.send_at or report.get("bounce") or report.get("refused"))
         # A later version is the answer to something that the person did.
         why, until = _reason(listing, wishes, now) if card.approval.version == 1 else (None, None)
         if not why and card.approval.version == 1 and await _flooded(sql, services.team_id, person, listing):
@@ -97,7 +91,7 @@ async def reconsider(sql: Sql, team_id: str, person: str) -> None:
 
 
 async def notice_progress(services: Services, card: Card) -> None:
-    if not card.desk.channel and card.approval.state == "settled":
+    if card.in_a_burst and not card.desk.channel and card.approval.state == "settled":
         async with services.db.transaction() as sql:
             await bursts.changed(sql, services.team_id, card.desk.owner, after=_SUM_UP_AFTER)
 

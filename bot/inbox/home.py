@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from agent.core.gates import WRITE_EMAIL
 from agent.follow_ups.clock import paused_until
 from agent.follow_ups.timers import describe
 from agent.memory.signals import learned_lately
@@ -13,10 +12,8 @@ from bot.inbox.waiting import entries, lists_of, reach_of, sent_lately
 from bot.services import Services
 from bot.slack.card import Card
 from bot.slack.client import SlackRefused
-from store import approvals, follow_ups, homes, mailboxes, preferences, tallies
-from store.approvals import Approval
+from store import follow_ups, homes, mailboxes, preferences, tallies
 from store.database import OUTAGES, Sql
-from store.effects import Effect
 
 _NO_HOME = ("not_enabled", "user_not_found", "user_disabled")
 _HEALTH_EVERY = 3
@@ -65,8 +62,9 @@ async def load_home(services: Services, person: str) -> Home:
 
 
 async def notice_change(services: Services, card: Card) -> None:
-    async with services.db.transaction() as sql:
-        await homes.changed(sql, services.team_id, person=card.desk.owner, desk_id=card.desk.id)
+    if card.on_a_home:
+        async with services.db.transaction() as sql:
+            await homes.changed(sql, services.team_id, person=card.desk.owner, desk_id=card.desk.id)
 
 
 async def watch_health(services: Services) -> None:
@@ -82,11 +80,9 @@ async def watch_health(services: Services) -> None:
         await asyncio.sleep(_HEALTH_EVERY)
 
 
-async def count_draft(services: Services, sql: Sql, approval: Approval, effect: Effect) -> None:
+async def count_draft(sql: Sql, card: Card) -> None:
     """A sent draft is unedited if nobody wrote a version of it, or had it redrafted."""
-    if approval.action.kind == WRITE_EMAIL.kind:
-        edited = any(
-            version.author or (version.action.kind == WRITE_EMAIL.kind and version.action.args != approval.action.args)
-            for version in await approvals.versions(sql, approval.id)
-        )
-        await tallies.count(sql, approval.desk_id, unedited=not edited)
+    if card.type.is_draft:
+        sent = card.action
+        edited = any(v.author or (v.action.name == sent.name and v.action.args != sent.args) for v in card.versions)
+        await tallies.count(sql, card.desk.id, unedited=not edited)

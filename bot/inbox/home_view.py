@@ -10,7 +10,7 @@ from bot.inbox.digest_view import clear_button
 from bot.inbox.home_settings import mailbox_rows, settings_rows
 from bot.inbox.list_views import FIRST_STEP, Entry, connect_button, line, waits
 from bot.slack.blocks import Block, actions, aside, button, divider, header, one_line, rich, section, span, when
-from bot.slack.card import Card, CardAction, Kind
+from bot.slack.card import Card, CardAction
 from store.follow_ups import FollowUp
 from store.mailboxes import Mailbox
 from store.preferences import Preferences
@@ -37,7 +37,7 @@ class Home:
     follow_ups: Sequence[tuple[FollowUp, str]]
     """Each with its description, which is untrusted."""
     follow_ups_count: int
-    sent: Sequence[tuple[Card, Kind]]
+    sent: Sequence[Card]
     learned: Sequence[str]
     weeks: Sequence[Week]
     mailboxes: Sequence[Mailbox]
@@ -130,9 +130,9 @@ def _later(count: int) -> list[Block]:
     return [aside(f"…and {count:,} more after these.")] if count > 0 else []
 
 
-def _sent(sent: Sequence[tuple[Card, Kind]]) -> list[Block]:
+def _sent(sent: Sequence[Card]) -> list[Block]:
     blocks = []
-    for card, kind in sent:
+    for card in sent:
         report = card.done.report if card.done else {}
         trouble = (
             " · ⚠️ *It bounced*"
@@ -141,7 +141,7 @@ def _sent(sent: Sequence[tuple[Card, Kind]]) -> list[Block]:
             if report.get("refused")
             else ""
         )
-        blocks += [line(one_line(kind.title(card), 150)), aside(status(card, kind)[1] + trouble)]
+        blocks += [line(one_line(card.title, 150)), aside(status(card)[1] + trouble)]
     return blocks
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bot.inbox.action_ids import InboxAction
 from bot.slack.blocks import Block, Message, actions, aside, button, mention, one_line, plain, says, section, when
-from bot.slack.card import Card, CardAction, Kind
+from bot.slack.card import Card, CardAction
 from store.listings import HIGH, URGENT, Listing
 
 FIRST_STEP = (
@@ -15,33 +15,21 @@ FIRST_STEP = (
 )
 
 _URGENCY = {URGENT: "🔴 *Urgent*", HIGH: "🟠 *Important*"}
-_WANTED = {
-    "draft": "Draft to approve",
-    "forward": "Forward to approve",
-    "meeting": "Meeting to approve",
-    "notice": "Notice",
-    "question": "Question for you",
-    "trouble": "Needs a retry",
-}
 
 
 @dataclass(frozen=True)
 class Entry:
     card: Card
-    kind: Kind
     listing: Listing
 
     @property
     def title(self) -> str:
-        return one_line(self.kind.title(self.card), 150)
+        return one_line(self.card.title, 150)
 
     @property
     def gist(self) -> str:
         """What it is about, if the title does not say. Untrusted."""
-        card = self.card
-        if card.action.kind == "question":
-            return one_line(str(card.action.args.get("question", "")), 200) if card.mail else ""
-        return one_line(card.triage.summary, 200) if card.triage else ""
+        return one_line(self.card.type.gist(self.card), 200)
 
     @property
     def facts(self) -> str:
@@ -50,7 +38,7 @@ class Entry:
         wanted = "⚠️ Not sent" if card.failed else "⚠️ May have been sent" if card.unknown else None
         facts = [
             _URGENCY.get(self.listing.urgency),
-            wanted or _WANTED.get(card.action.kind, "To decide"),
+            wanted or card.type.wanted,
             f"<#{card.desk.channel}>" if card.desk.channel else None,
             f"approved by {', '.join(map(mention, card.approval.voters))}" if card.approval.voters else None,
             when(card.approval.created_at),
@@ -114,9 +102,9 @@ def burst_summary(held: Sequence[Listing], batch: int) -> Message:
     )
 
 
-def snoozed_card(card: Card, kind: Kind, until: datetime, by: str) -> Message:
+def snoozed_card(card: Card, until: datetime, by: str) -> Message:
     who = f" by {mention(by)}" if card.desk.channel else ""
-    title = kind.title(card)
+    title = card.title
     blocks = [
         line(title, button("Show now", InboxAction.UNSNOOZE, card.ref)),
         aside(f"💤 Snoozed{who} until {when(until)}"),

@@ -4,7 +4,7 @@ from agent.follow_ups.answers import about
 from bot.inbox.action_ids import InboxAction
 from bot.inbox.list_views import line
 from bot.slack.blocks import Block, Message, actions, aside, button, clip, listed, one_line, rich, small, span, when
-from bot.slack.card import Card, CardAction, Kind
+from bot.slack.card import Card, CardAction
 from store.follow_ups import FollowUp
 
 
@@ -12,7 +12,7 @@ def reminder_key(follow_up_id: int, round: int) -> str:
     return f"reminder:{follow_up_id}:{round}"
 
 
-def reminder(follow_up: FollowUp, *, caveat: str, can_nudge: bool, draft: tuple[Card, Kind] | None) -> Message:
+def reminder(follow_up: FollowUp, *, caveat: str, can_nudge: bool, draft: Card | None) -> Message:
     """`draft` is the card of a draft that has not gone out."""
     value = f"{follow_up.id}:{follow_up.round}"
     buttons = [button("Draft a nudge", InboxAction.NUDGE_NOW, value, "primary")] if can_nudge else []
@@ -21,8 +21,7 @@ def reminder(follow_up: FollowUp, *, caveat: str, can_nudge: bool, draft: tuple[
     if (mail := about(follow_up)) and mail.text.strip():
         blocks.append(rich(one_line(mail.text, 300), shape="quote"))
     if draft:
-        card, kind = draft
-        blocks.append(line(one_line(kind.title(card), 150), button("Review", CardAction.OPEN, card.ref)))
+        blocks.append(line(one_line(draft.title, 150), button("Review", CardAction.OPEN, draft.ref)))
     if caveat:
         blocks.append(small(caveat))
     blocks += [actions(*buttons), aside(f"You asked for this: {when(follow_up.created_at)}")]

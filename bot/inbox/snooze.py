@@ -1,11 +1,11 @@
 """How a snoozed card looks, and its coming back."""
 
-from bot.approvals.cards import load_card
+from bot.approvals import lifecycle
 from bot.inbox.action_ids import InboxAction
 from bot.inbox.list_views import back_from_snooze, expired_in_snooze, snoozed_card
-from bot.services import Extras, Services
-from bot.slack.card import Card
-from store import approvals, listings, posts
+from bot.services import Services
+from bot.slack.card import Card, Extras
+from store import listings, posts
 from store.database import Sql
 from store.follow_ups import seconds_until
 from store.queue import Later
@@ -14,20 +14,18 @@ from store.queue import Later
 _CLOCKS_DIFFER_BY = 60
 
 
-async def offer_snooze(services: Services, card: Card) -> Extras:
-    if card.approval.state != "open" or not (listing := await listings.get(services.db, card.approval.id)):
+def offer_snooze(card: Card) -> Extras:
+    if card.approval.state != "open" or not (listing := card.listing):
         return Extras()
     if listing.snoozed_until and listing.snoozed_by:
-        kind = services.parts.kinds[card.action.kind]
-        return Extras(replacement=snoozed_card(card, kind, listing.snoozed_until, listing.snoozed_by))
+        return Extras(replacement=snoozed_card(card, listing.snoozed_until, listing.snoozed_by))
     return Extras(menu={InboxAction.SNOOZE: "Snooze"})
 
 
 async def end_snooze(services: Services, approval_id: int) -> None:
     async with services.db.transaction() as sql:
-        await approvals.lock(sql, services.team_id, approval_id)
-        listing, card = await listings.get(sql, approval_id), await load_card(sql, services.team_id, approval_id)
-        if not card or not listing or not listing.snoozed_until:
+        card = await lifecycle.lock(services, sql, approval_id)
+        if not card or not (listing := card.listing) or not listing.snoozed_until:
             return
         if card.approval.state == "settled" and card.approval.reason != "expired":
             return
@@ -38,7 +36,7 @@ async def end_snooze(services: Services, approval_id: int) -> None:
         await wake_card(sql, approval_id)
         # Slack notifies nobody of a changed message, so a line in its thread does.
         says = expired_in_snooze if card.approval.state == "settled" else back_from_snooze
-        note = says(services.parts.kinds[card.action.kind].title(card), listing.snoozed_by or "")
+        note = says(card.title, listing.snoozed_by or "")
         key = f"unsnoozed:{approval_id}:{listing.snoozed_until.timestamp()}"
         await posts.note_under_card(sql, services.team_id, approval_id, key, note.payload())
 

@@ -4,8 +4,7 @@ from contextlib import suppress
 
 from bot.approvals.cards import card_modal, load_card
 from bot.approvals.clicks import refuse
-from bot.approvals.decide import Refusal
-from bot.approvals.permissions import refusal_to_act
+from bot.approvals.decide import Refusal, refusal_to_act
 from bot.approvals.refusals import explain
 from bot.inbox.action_ids import InboxAction
 from bot.inbox.preference_clicks import ask_when
@@ -22,7 +21,7 @@ from store.follow_ups import seconds_until
 
 async def open_snooze(services: Services, click: Click) -> None:
     if card := await _clicked(services, click):
-        title = services.parts.kinds[card.action.kind].title(card)
+        title = card.title
         await ask_when(services, click, "Snooze", rich(title), InboxAction.SNOOZE)
 
 
@@ -64,6 +63,6 @@ async def _clicked(services: Services, click: Click) -> Card | None:
 
 async def _actionable(services: Services, person: str, ref: str) -> Card | Refusal:
     """Snoozing approves nothing, so any version will do."""
-    if not (card := await load_card(services.db, services.team_id, Ref.parse(ref).approval_id)):
+    if not (card := await load_card(services, services.db, Ref.parse(ref).approval_id)):
         return Refusal("gone")
-    return await refusal_to_act(services, person, card, card.approval.version) or card
+    return await refusal_to_act(services, services.db, person, card) or card

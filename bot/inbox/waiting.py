@@ -8,8 +8,8 @@ from bot.approvals.permissions import authority, is_approver, may_read
 from bot.approvals.policy import terms_for
 from bot.inbox.list_views import Entry
 from bot.services import Services
-from bot.slack.card import Card, Kind
-from store import approvals, listings
+from bot.slack.card import Card
+from store import listings
 from store.desks import Desk
 from store.listings import Listing
 
@@ -41,7 +41,7 @@ class Lists:
 
 async def reach_of(services: Services, person: str) -> Reach:
     reach, escalations = Reach([], [], []), await listings.escalations(services.db, services.team_id)
-    everywhere = await _is_among(services, person, [id for rule in services.parts.rules for id in rule.approvers])
+    everywhere = await _is_among(services, person, [id for rule in services.config.rules for id in rule.approvers])
     for desk in await listings.desks_in_use(services.db, services.team_id, person):
         in_rules = [id for rule in desk.rules for id in rule.get("approvers", [])]
         above = [desk.timers.get("escalate_to"), *escalations.get(desk.id, [])]
@@ -55,13 +55,13 @@ async def reach_of(services: Services, person: str) -> Reach:
 
 
 async def lists_of(services: Services, person: str, reach: Reach) -> Lists:
-    usual, by_rule = {desk.id for desk in reach.usual}, {desk.id: desk for desk in reach.by_rule}
+    usual, by_rule = {desk.id for desk in reach.usual}, {desk.id for desk in reach.by_rule}
     found = [
         each
         for each in await listings.open_at(services.db, reach.ids)
         if each.desk_id in usual
         or (each.escalated_to and await _is_among(services, person, [each.escalated_to]))
-        or (each.desk_id in by_rule and await _is_called_in(services, person, by_rule[each.desk_id], each))
+        or (each.desk_id in by_rule and await _is_called_in(services, person, each))
     ]
     snoozed = sorted((each for each in found if each.snoozed_until), key=lambda each: each.snoozed_until or 0)
     return Lists([each for each in found if not each.snoozed_until], snoozed)
@@ -71,26 +71,26 @@ async def entries(services: Services, person: str, listed: Iterable[Listing]) ->
     """Loads whole cards, so pass only those that will be shown."""
     found = []
     for listing in listed:
-        card = await load_card(services.db, services.team_id, listing.approval_id)
+        card = await load_card(services, services.db, listing.approval_id)
         if card and await may_read(services, person, card, max_age=_GROUPS_FRESH_FOR):
-            found.append(Entry(card, services.parts.kinds[card.action.kind], listing))
+            found.append(Entry(card, listing))
     return found
 
 
-async def sent_lately(services: Services, person: str, desk_ids: list[int], most: int) -> list[tuple[Card, Kind]]:
+async def sent_lately(services: Services, person: str, desk_ids: list[int], most: int) -> list[Card]:
     """Without what was sent from a desk while it was someone else's alone."""
     db, found = services.db, []
     for approval_id in await listings.done_lately(db, desk_ids, most):
-        card = await load_card(db, services.team_id, approval_id)
+        card = await load_card(services, db, approval_id)
         if card and await may_read(services, person, card, max_age=_GROUPS_FRESH_FOR):
-            found.append((card, services.parts.kinds[card.action.kind]))
+            found.append(card)
     return found
 
 
-async def _is_called_in(services: Services, person: str, desk: Desk, listing: Listing) -> bool:
-    if not (approval := await approvals.get(services.db, services.team_id, listing.approval_id)):
+async def _is_called_in(services: Services, person: str, listing: Listing) -> bool:
+    if not (card := await load_card(services, services.db, listing.approval_id)):
         return False
-    terms = await terms_for(services.db, authority(services), desk, approval, approval.action)
+    terms = await terms_for(services.db, authority(services), card)
     return await _is_among(services, person, [*terms.handlers])
 
 

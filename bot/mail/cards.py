@@ -1,30 +1,30 @@
-"""The cards about a mail: a draft to send, forward or save; a notice; a question; and trouble."""
+"""The cards about a mail: a draft, a notice, a question, and trouble."""
 
-from agent.core.gates import MailDetails, TroubleDetails
+from dataclasses import replace
+
+from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, MailDetails, TroubleDetails
 from agent.mail.checks import placeholders, promises_attachment
 from agent.mail.draft import Draft, reply_recipients, reply_subject, without
 from agent.mail.message import Mail
 from bot.mail.draft_form import draft_form, identity, read_draft
+from bot.services import ActionType
 from bot.slack.blocks import Block, button, clip, divider, one_line, passage, rich, small, span, warning, width
-from bot.slack.card import Card, CardAction, Face, Kind
+from bot.slack.card import Card, CardAction, Face
 
 WHOLE_DRAFT = 8000
 _WHOLE_ENVELOPE = 1800
 _EXCERPT = 600
 _EXCERPT_LINES = 12
-_PURPOSES = {
-    "draft": ("Draft to approve", ""),
-    "forward": ("Forward to approve", "↪️ Forward this mail, with your note above it"),
-    "saved_draft": ("Draft to save", "📝 Save to Drafts. Nothing is sent"),
-}
 _PRIORITY = {"urgent": "🔴 Urgent · ", "high": "🟠 Important · "}
 
 
-def _draft(card: Card, short: bool) -> Face:
+def draft_face(
+    card: Card, short: bool, *, notification: str = "Draft to approve", purpose: str = "", answers: bool = True
+) -> Face:
+    """`purpose` says what approving does, if not to send it. `answers` is whether it replies to the card's mail."""
     draft = Draft.model_validate(card.action.args)
     envelope = _envelope(card, draft)
     whole = not short and len(draft.body) <= WHOLE_DRAFT and sum(width(s["text"]) for s in envelope) <= _WHOLE_ENVELOPE
-    notification, purpose = _PURPOSES[card.action.kind]
     blocks = [*incoming(card), divider()] if card.mail else []
     blocks += [rich(span(purpose, "bold"))] if purpose else []
     if whole:
@@ -35,12 +35,12 @@ def _draft(card: Card, short: bool) -> Face:
         size = f"{len(draft.body):,} characters, to {one_line(', '.join(draft.recipients), 200)}"
         blocks += [rich(clip(draft.body, _EXCERPT)), warning("Too long to show here.", f"Review all of it: {size}.")]
         buttons = [button("Review", CardAction.REVIEW, card.ref, "primary")]
-    blocks += _slips(card, draft)
+    blocks += _slips(card, draft, answers)
     if card.action.description and card.approval.version > 1 and not card.approval.author:
         blocks.append(small(f"💬 {one_line(card.action.description, 400)}"))
     buttons += [button("Reject", CardAction.REJECT, card.ref, "danger"), *_whole_mail(card)]
     hint = f"To change the draft, {'mention me' if card.desk.channel else 'reply'} in this thread."
-    return Face(f"{notification}: {_title(card)}", blocks, buttons, whole, hint)
+    return Face(f"{notification}: {card.title}", blocks, buttons, whole, hint)
 
 
 def _envelope(card: Card, draft: Draft) -> list[Block]:
@@ -59,13 +59,13 @@ def _envelope(card: Card, draft: Draft) -> list[Block]:
     return spans
 
 
-def _slips(card: Card, draft: Draft) -> list[Block]:
+def _slips(card: Card, draft: Draft, answers: bool) -> list[Block]:
     blocks = []
     if found := placeholders(draft.subject, draft.body):
         blocks.append(warning("A placeholder is left:", one_line(", ".join(found), 150)))
     if promises_attachment(draft.body) and not MailDetails.of(card.action).attachments:
         blocks.append(warning("It mentions an attachment,", "but none will be sent."))
-    if (mail := card.mail) and card.action.kind != "forward":
+    if (mail := card.mail) and answers:
         to, cc = reply_recipients(mail, identity(card))
         if left_out := without([*to, *cc], draft.recipients):
             blocks.append(small(f"Left out of this reply: {one_line(', '.join(left_out), 200)}"))
@@ -76,20 +76,20 @@ def _slips(card: Card, draft: Draft) -> list[Block]:
 
 def _notice(card: Card, short: bool) -> Face:
     blocks = [*incoming(card, excerpt=False), rich(clip(card.action.args["summary"], 1500))]
-    return Face(_title(card), blocks, _buttons(card, button("Reply", CardAction.RESPOND, card.ref)))
+    return Face(card.title, blocks, _buttons(card, button("Reply", CardAction.RESPOND, card.ref)))
 
 
 def _question(card: Card, short: bool) -> Face:
     question = card.action.args["question"]
     blocks = [*incoming(card), rich(span("❓ "), span(question, "bold"))]
     buttons = _buttons(card, button("Answer", CardAction.RESPOND, card.ref, "primary"))
-    return Face(f"{one_line(question, 120)} ({_title(card)})", blocks, buttons)
+    return Face(f"{one_line(question, 120)} ({card.title})", blocks, buttons)
 
 
 def _trouble(card: Card, short: bool) -> Face:
     blocks = [*incoming(card), warning("I could not finish this.", card.action.args["problem"])]
     buttons = _buttons(card, button("Retry", CardAction.APPROVE, card.ref, "primary"))
-    return Face(f"Needs your attention: {_title(card)}", blocks, buttons)
+    return Face(f"Needs your attention: {card.title}", blocks, buttons)
 
 
 def _buttons(card: Card, first: Block) -> list[Block]:
@@ -123,20 +123,50 @@ def _subject(mail: Mail) -> str:
     return one_line(mail.subject, 200) or "(no subject)"
 
 
-def _title(card: Card) -> str:
+def title(card: Card) -> str:
+    """Names the mail that came in, if someone else wrote it, and else the mail that would go out."""
     args, mail = card.action.args, card.mail
-    if mail and not ("to" in args and (card.action.kind == "forward" or identity(card).wrote(mail))):
+    if mail and not ("to" in args and identity(card).wrote(mail)):
         return f"{one_line(mail.sender.name or mail.sender.address, 60) or 'Unknown sender'} · {_subject(mail)}"
     if "to" in args:
-        return f"To {one_line(', '.join(args['to']), 60)} · {one_line(args['subject'], 200) or '(no subject)'}"
+        return title_as_sent(card)
     return one_line(args.get("question") or TroubleDetails.of(card.action).request or "Your request", 200)
 
 
-KINDS = {
-    "draft": Kind(_draft, _title, draft_form, read_draft),
-    "forward": Kind(_draft, _title, draft_form, read_draft, doing="Forwarding", done="Forwarded"),
-    "saved_draft": Kind(_draft, _title, draft_form, read_draft, doing="Saving", done="Saved to Drafts"),
-    "notice": Kind(_notice, _title, draft_form, read_draft, rejected="Dismissed"),
-    "question": Kind(_question, _title, draft_form, read_draft, rejected="Dismissed"),
-    "trouble": Kind(_trouble, _title, draft_form, read_draft, doing="Trying again", rejected="Dismissed"),
-}
+def title_as_sent(card: Card) -> str:
+    args = card.action.args
+    return f"To {one_line(', '.join(args['to']), 60)} · {one_line(args['subject'], 200) or '(no subject)'}"
+
+
+NOTICE = ActionType(
+    kind=NOTIFY_OWNER.kind,
+    gate=NOTIFY_OWNER,
+    face=_notice,
+    title=title,
+    edit_form=draft_form,
+    read_edit=read_draft,
+    wanted="Notice",
+    rejected="Dismissed",
+    needs_quorum=False,
+    is_notice=True,
+)
+QUESTION = replace(
+    NOTICE,
+    kind=ASK_OWNER.kind,
+    gate=ASK_OWNER,
+    face=_question,
+    gist=lambda card: str(card.action.args["question"]) if card.mail else "",
+    wanted="Question for you",
+    revised="I have a question first: see the card.",
+    is_notice=False,
+)
+TROUBLE = replace(
+    NOTICE,
+    kind=REPORT_TROUBLE.kind,
+    gate=REPORT_TROUBLE,
+    face=_trouble,
+    wanted="Needs a retry",
+    doing="Trying again",
+    is_notice=False,
+    is_retry=True,
+)

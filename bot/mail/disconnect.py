@@ -1,6 +1,6 @@
 """Disconnects a mailbox, whether its owner asked, was deactivated or is being erased."""
 
-from bot.approvals.reconcile import retire
+from bot.approvals import lifecycle
 from bot.services import Services
 from store import audit, mailboxes, threads
 from store.mailboxes import Mailbox
@@ -11,5 +11,5 @@ async def disconnect_mailbox(services: Services, mailbox: Mailbox, *, actor: str
     async with services.locks.hold(f"intake:{mailbox.id}"), services.db.transaction() as sql:
         await mailboxes.remove(sql, mailbox.id)
         for thread in await threads.live(sql, mailbox.id):
-            await retire(sql, thread.id, "disconnected")
+            await lifecycle.retire(sql, thread.id, "disconnected")
         await audit.record(sql, services.team_id, "disconnected", actor=actor, desk_id=mailbox.desk_id)

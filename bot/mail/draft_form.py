@@ -17,7 +17,7 @@ def identity(card: Card) -> Identity:
     return identity_of(card.mailbox)
 
 
-def draft_form(card: Card) -> Form:
+def draft_form(card: Card, *, submit: str = "Send", original: str = "quoted") -> Form:
     drafted = "body" in card.action.args
     if drafted:
         args = card.action.args
@@ -34,14 +34,11 @@ def draft_form(card: Card) -> Form:
         *long_field("body", "Body", body, joins, multiline=True),
     ]
     if card.mail:
-        blocks.append(
-            small(f"The mail is {'forwarded' if card.action.kind == 'forward' else 'quoted'} below your text.")
-        )
+        blocks.append(small(f"The mail is {original} below your text."))
     if files := MailDetails.of(card.action).attachments:
         blocks += passage(f"Attached: {', '.join(files)}")
     if card.unknown:
         blocks.insert(0, small("⚠️ An earlier attempt may have been sent. Send only if you know that it was not."))
-    submit = "Save" if card.action.kind == "saved_draft" else "Send"
     return Form("Edit draft" if drafted else "Write a reply", submit, blocks, {"joins": joins})
 
 

@@ -7,7 +7,7 @@ from agent.connectors.providers import identity_of
 from agent.connectors.screening import Screen, ScreenedAccount
 from agent.mail.address_list import AddressList
 from agent.mail.message import Mail
-from bot.approvals.reconcile import erase_thread
+from bot.approvals.lifecycle import erase_thread
 from bot.services import Services
 from bot.setup.address_lists import excluded_senders
 from store import mailboxes, retention, screenings

@@ -1,24 +1,25 @@
-"""Incoming mail: intake, the triage and reply graph, and sending."""
+"""Incoming mail: intake, the graph that sorts and answers it, and the actions on mail."""
 
-from agent.core.gates import WRITE_EMAIL
 from agent.reply.graph import build_mail_graph
-from bot.approvals.own_graphs import run_locally
-from bot.mail.cards import KINDS
-from bot.mail.put_away import file_sent
-from bot.mail.send import MailSend, after_sending
+from bot.approvals.own_graphs import OwnGraph
+from bot.mail import cards, put_away
+from bot.mail.filing import ARCHIVE, LABEL
+from bot.mail.forward import FORWARD
+from bot.mail.inbox_check import retire_gone, watch_inboxes
+from bot.mail.save_draft import SAVED_DRAFT
+from bot.mail.send import DRAFT
 from bot.mail.watch import watch_mailboxes
-from bot.services import Graph, Services
+from bot.services import Feature, Graph
 
-
-def install(services: Services) -> None:
-    parts = services.parts
-    parts.graphs["mail"] = Graph(
-        run_locally(
-            lambda: build_mail_graph(services.models, parts.kit, needs_intent=any(rule.intent for rule in parts.rules))
-        )
-    )
-    parts.kinds |= KINDS
-    parts.performers[WRITE_EMAIL.name] = MailSend
-    parts.on_done.append(after_sending)
-    parts.jobs["file_sent"] = file_sent
-    parts.loops.append(watch_mailboxes)
+MAIL = Feature(
+    graphs={"mail": Graph(OwnGraph(build_mail_graph))},
+    # Of several that the model calls at once, the first wins. Archiving a mail would close the card that answers it.
+    actions=(DRAFT, cards.NOTICE, cards.QUESTION, cards.TROUBLE, FORWARD, SAVED_DRAFT, LABEL, ARCHIVE),
+    jobs={
+        "file_sent": put_away.file_sent,
+        "put_away": put_away.put_away,
+        "label_mail": put_away.label_mail,
+        "retire_gone": retire_gone,
+    },
+    loops=(watch_mailboxes, watch_inboxes),
+)

@@ -1,17 +1,39 @@
-"""Labels or archives the mails on an approved card."""
+"""Labels or archives mails that a person asked about in Slack."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, field_validator
 
-from bot.services import Prepared, Services
+from agent.conversation.lookup import CannotDo
+from agent.conversation.turn import Turn, artifacts, in_turn
+from agent.core.gates import Gate, Proposal, ending_of
+from agent.core.run import Run
+from bot.services import ActionType, Performer
 from bot.slack.blocks import button, one_line, rich, small, span
-from bot.slack.card import Card, CardAction, Face, Kind
-from store.actions import Action, Details
-from store.approvals import Approval
+from bot.slack.card import Card, CardAction, Face
+from store.actions import DecisionKind, Details
 from store.effects import Effect
-from store.mailboxes import Mailbox
+
+MOST_FILED = 20
+
+
+class Archiving(BaseModel):
+    """Propose moving mails from the inbox to the archive."""
+
+    mails: list[str] = Field(min_length=1, max_length=MOST_FILED, description="Names such as e12")
+
+
+class Labelling(Archiving):
+    """Propose putting a label on mails."""
+
+    label: str = Field(max_length=60)
+
+    @field_validator("label")
+    @classmethod
+    def _one_line(cls, label: str) -> str:
+        if not (label := " ".join(label.split())) or not label.isprintable():
+            raise ValueError("Write the label in plain letters.")
+        return label
 
 
 class ListedMail(BaseModel):
@@ -28,28 +50,27 @@ class FilingDetails(Details, frozen=True):
     mails: list[ListedMail]
 
 
-@dataclass
-class Filing:
-    services: Services
-    mailbox: Mailbox
-    approval: Approval
-    action: Action
+async def _prepare(asked: Archiving, turn: Turn) -> Proposal:
+    found = list({each.id: each for each in await turn.to_act_on(*asked.mails)}.values())
+    args = asked.model_dump() | {"mails": [each.name for each in found]}
+    done = {getattr(m, "tool_call_id", None) for m in turn.messages if ending_of(m) == "done"}
+    if any(c["id"] in done and c["args"] == args for m in turn.messages for c in getattr(m, "tool_calls", [])):
+        raise CannotDo("That is already done.")
+    listed = [
+        ListedMail(
+            ref=each.ref,
+            message_id=each.mail.message_id,
+            sender=str(each.mail.sender)[:200],
+            subject=each.mail.subject[:200],
+            date=f"{each.mail.date:%d %b %Y}" if each.mail.date else None,
+        )
+        for each in found
+    ]
+    return Proposal(args, FilingDetails(mails=listed))
 
-    async def prepare(self) -> Prepared:
-        return Prepared("", {})
 
-    async def act(self, effect: Effect) -> dict[str, Any]:
-        account, label = await self.services.accounts.of(self.mailbox), self.action.args.get("label")
-        for mail in FilingDetails.of(self.action).mails:
-            if label:
-                await account.label(mail.ref, mail.message_id, label)
-            else:
-                await account.archive(mail.ref, mail.message_id)
-        return {}
-
-    async def happened(self, effect: Effect) -> bool:
-        """Doing it again does no harm, so what was cut short is offered again."""
-        return False
+def _has_found_mail(run: Run) -> bool:
+    return any("read" in result and not result["missed"] for result in artifacts(run.messages, "triage"))
 
 
 def _face(card: Card, short: bool) -> Face:
@@ -73,7 +94,26 @@ def _title(card: Card) -> str:
     return f"Label {what} as “{label}”" if (label := card.action.args.get("label")) else f"Archive {what}"
 
 
-KINDS = {
-    "label": Kind(_face, _title, doing="Labelling", done="Labelled"),
-    "archive": Kind(_face, _title, doing="Archiving", done="Archived"),
-}
+class Filing(Performer):
+    async def act(self, effect: Effect) -> dict[str, Any]:
+        account, label = await self.account(), self.action.args.get("label")
+        for mail in FilingDetails.of(self.action).mails:
+            if label:
+                await account.label(mail.ref, mail.message_id, label)
+            else:
+                await account.archive(mail.ref, mail.message_id)
+        return {}
+
+    async def happened(self, effect: Effect) -> bool:
+        """Doing it again does no harm, so what was cut short is offered again."""
+        return False
+
+
+def _filing(tool: str, kind: str, schema: type[Archiving], *, doing: str, done: str) -> ActionType:
+    allowed: tuple[DecisionKind, ...] = ("approve", "reject", "respond")
+    gate = Gate(tool, kind, schema, allowed, in_turn(_prepare), _has_found_mail, graphs=("conversation",))
+    return ActionType(kind=kind, gate=gate, performer=Filing, face=_face, title=_title, doing=doing, done=done)
+
+
+LABEL = _filing("label_mail", "label", Labelling, doing="Labelling", done="Labelled")
+ARCHIVE = _filing("archive_mail", "archive", Archiving, doing="Archiving", done="Archived")

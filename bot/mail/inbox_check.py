@@ -4,10 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from agent.connectors.errors import ConnectorError
-from bot.approvals.reconcile import retire
+from bot.approvals import lifecycle
 from bot.mail.intake import take_in
 from bot.services import Services
-from store import approvals, effects, inbox_checks, mailboxes, queue, threads
+from store import effects, inbox_checks, mailboxes, queue
 from store.database import OUTAGES, Sql
 
 CHECK_EVERY = 30
@@ -46,13 +46,13 @@ async def retire_gone(services: Services, mailbox_id: int) -> None:
 async def _retire_if_waiting(services: Services, thread_id: int, reason: str) -> None:
     async with services.db.transaction() as sql:
         if await _only_waits(sql, thread_id):
-            await retire(sql, thread_id, reason)
+            await lifecycle.retire(sql, thread_id, reason)
 
 
 async def _only_waits(sql: Sql, thread_id: int) -> bool:
     """Archiving never takes back an approval, nor hides that a send failed."""
-    thread = await threads.lock(sql, thread_id)
-    live = [each for each in await approvals.lock_thread(sql, thread_id) if each.state != "settled"]
+    thread, all_of_them = await lifecycle.lock_thread(sql, thread_id)
+    live = [each for each in all_of_them if each.state != "settled"]
     for approval in live:
         if approval.state != "open" or await effects.of_approval(sql, approval.id):
             return False

@@ -12,8 +12,7 @@ from agent.mail.message import Mail, Unreadable
 from agent.mail.reader import read_mail
 from agent.memory.scopes import is_public
 from agent.reply.triage import by_rule
-from bot.approvals import ledger
-from bot.approvals.reconcile import retire
+from bot.approvals import ledger, lifecycle
 from bot.mail.notes import unreadable
 from bot.services import Services
 from bot.slack.blocks import one_line, says
@@ -30,8 +29,16 @@ async def take_in(services: Services, mailbox_id: int) -> None:
         async with aclosing(account.changes(mailbox.cursor)) as changes:
             async for change in changes:
                 read = await asyncio.to_thread(_read, change.arrival) if change.arrival else None
+                ids = [read.message_id] if isinstance(read, Mail) and read.message_id else []
+                ours = await effects.named(services.db, mailbox_id, ids) if ids else None
+                # The copy of a mail that we know we sent is no news, and only moves the cursor.
+                if not change.arrival or not read or (ours and ours.state != "unknown"):
+                    await mailboxes.move_cursor(services.db, mailbox_id, change.cursor)
+                    continue
                 async with services.db.transaction() as sql:
-                    if change.arrival and read:
+                    if ours:
+                        await ledger.record(services, sql, ours, "done", {})
+                    else:
                         await _arrived(services, sql, mailbox, change.arrival, read)
                     await mailboxes.move_cursor(sql, mailbox_id, change.cursor)
 
@@ -49,9 +56,6 @@ async def _arrived(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arri
     if isinstance(mail, Unreadable):
         if arrival.folder == "inbox":
             await _report_unreadable(sql, mailbox, arrival, str(mail))
-    elif mail.message_id and (ours := await effects.named(sql, mailbox.id, [mail.message_id])):
-        if ours.state == "unknown":
-            await ledger.record(services, sql, ours, "done", {})
     elif arrival.folder == "sent":
         await _answered(sql, mailbox, mail)
     elif mail.bounce_of and (ours := await effects.named(sql, mailbox.id, [mail.bounce_of])):
@@ -69,8 +73,7 @@ async def _received(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arr
     stored, new = await store_mail(sql, mailbox, arrival.ref, mail)
     if not new:
         return
-    for hook in services.parts.on_mail:
-        await hook(services, sql, mailbox, stored, mail)
+    await services.reactions.mail_arrived(services, sql, mailbox, stored, mail)
     if mail.parents and identity_of(mailbox).wrote(mail):
         await _answered(sql, mailbox, mail)
         return
@@ -81,7 +84,7 @@ async def _received(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arr
         notice = by_rule(mail, "notify", "").model_copy(update={"reason": reason})
         await mails.set_triage(sql, stored.id, notice.model_dump())
     if not await mails.is_answered(sql, mailbox.id, mail.message_id, mail.authors):
-        replaces = None if mail.automated else await _replace_earlier(sql, mailbox, stored, mail)
+        replaces = None if mail.automated or not mail.parents else await _replace_earlier(sql, mailbox, stored, mail)
         thread = await threads.create(
             sql, mailbox.team_id, "mail", mailbox.desk_id, mailbox_id=mailbox.id, mail_id=stored.id, replaces=replaces
         )
@@ -120,8 +123,8 @@ async def _replace_earlier(sql: Sql, mailbox: Mailbox, stored: StoredMail, mail:
         assert thread.mail_id
         earlier = Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content)
         # Authors, not From: a list or a contact form sends everyone's mail from one address.
-        if mail.parents and earlier.authors == mail.authors:
-            await retire(sql, thread.id, "replaced")
+        if earlier.authors == mail.authors:
+            await lifecycle.retire(sql, thread.id, "replaced")
             replaced = thread.id
     return replaced
 
@@ -135,7 +138,7 @@ async def _answered(sql: Sql, mailbox: Mailbox, reply: Mail) -> None:
         assert thread.mail_id
         mail = Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content)
         if set(mail.authors) & set(recipients):
-            await retire(sql, thread.id, "answered")
+            await lifecycle.retire(sql, thread.id, "answered")
 
 
 async def _report_unreadable(sql: Sql, mailbox: Mailbox, arrival: Arrival, why: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime, timedelta
 
@@ -57,18 +58,26 @@ async def _watch(services: Services, mailbox_id: int) -> None:
 
 async def _follow(services: Services, mailbox_id: int) -> None:
     mailbox = await mailboxes.get(services.db, services.team_id, mailbox_id)
-    account = await services.accounts.of(mailbox)
-    was_down = bool(mailbox.problem_since)
-    async with aclosing(account.watch(services.settings.countersign_poll_seconds)) as moments:
+    account, every = await services.accounts.of(mailbox), services.settings.countersign_poll_seconds
+    noted_at = None
+    async with aclosing(account.watch(every)) as moments:
         async for _ in moments:
             await take_in(services, mailbox_id)
-            async with services.db.transaction() as sql:
-                await mailboxes.note_healthy(sql, mailbox_id)
-                if was_down and await posts.get(sql, mailbox.team_id, key := _key(mailbox, mailbox.problem_since)):
-                    await posts.note(
-                        sql, mailbox.team_id, key, mailbox_back(mailbox).payload(), recipient=mailbox.owner
-                    )
-            was_down = False
+            if noted_at is None and mailbox.problem_since:
+                await _recovered(services, mailbox)
+            elif noted_at is None or time.monotonic() - noted_at > every / 2:
+                await mailboxes.note_healthy(services.db, mailbox_id)
+            else:
+                continue
+            noted_at = time.monotonic()
+
+
+async def _recovered(services: Services, mailbox: Mailbox) -> None:
+    """If the owner was told that it was down, that message changes."""
+    async with services.db.transaction() as sql:
+        await mailboxes.note_healthy(sql, mailbox.id)
+        if await posts.get(sql, mailbox.team_id, key := _key(mailbox, mailbox.problem_since)):
+            await posts.note(sql, mailbox.team_id, key, mailbox_back(mailbox).payload(), recipient=mailbox.owner)
 
 
 async def _in_trouble(services: Services, mailbox_id: int, error: ConnectorError) -> float:

@@ -58,8 +58,7 @@ async def connect_mailbox(
             cursor=cursor,
         )
         await audit.record(sql, services.team_id, "connected", actor=actor, desk_id=desk.id, provider=provider)
-        for hook in services.parts.on_connected:
-            await hook(services, sql, mailbox)
+        await services.reactions.connected(services, sql, mailbox)
     return mailbox
 
 

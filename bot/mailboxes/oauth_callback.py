@@ -26,6 +26,8 @@ _HEADERS = {
 
 
 async def signed_in(services: Services, request: web.Request) -> web.Response:
+    if not services.settings.countersign_public_url:
+        raise web.HTTPNotFound
     answer = oauth.read_redirect(request.raw_path)
     sign_in = await sign_ins.waiting_for(services.db, services.team_id, answer.state) if answer else None
     if not answer or not sign_in:

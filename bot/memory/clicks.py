@@ -11,16 +11,16 @@ from agent.memory.faq import drawn_on
 from agent.memory.rules import Kind, rule
 from agent.memory.scopes import circle_of, correspondent_of, holder_of
 from bot.approvals.clicks import open_modal, readable_card
-from bot.approvals.permissions import decide
+from bot.approvals.decide import decide
 from bot.approvals.private_reply import tell
 from bot.memory import notes
 from bot.memory.access import Access, access_to
 from bot.memory.lists import used_modal
 from bot.memory.manager_forms import Place, answer_form
 from bot.memory.notes import LessonRef, MemoryAction
-from bot.services import Extras, Services
+from bot.services import Services
 from bot.slack.blocks import Message, listed, one_line, says, small
-from bot.slack.card import Card, Ref
+from bot.slack.card import Card, Extras, Ref
 from bot.slack.payloads import Click
 from store import lessons, memories, posts
 from store.lessons import Lesson
@@ -53,7 +53,7 @@ async def extras(services: Services, card: Card) -> Extras:
             used = drawn_on(body, await memories.given(services.db, holder_of(card.mailbox), given))
             names = [f"“{one_line(each.title, 80)}”" for each in used[:3]]
             blocks += [small(f"📚 From the FAQ: {listed(names)}")] if names else []
-    if card.approval.state == "open" and card.action.kind in ("draft", "notice") and _may_be_silenced(card):
+    if card.approval.state == "open" and (card.type.is_draft or card.type.is_notice) and _may_be_silenced(card):
         menu[MemoryAction.UNWANTED.value] = "Don't show me these"
     if _answered(card):
         menu[MemoryAction.SAVE_ANSWER.value] = "Save answer for next time"
@@ -116,7 +116,7 @@ async def unwanted(services: Services, click: Click) -> None:
     if card := await readable_card(services, click):
         await _access_behind(services, click, card)
         async with services.db.transaction() as sql:
-            await tell(sql, click, notes.unwanted(card.ref, _sender(card), drafts=card.action.kind == "draft"))
+            await tell(sql, click, notes.unwanted(card.ref, _sender(card), drafts=card.type.is_draft))
 
 
 async def sort(services: Services, click: Click) -> None:

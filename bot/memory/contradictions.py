@@ -18,7 +18,7 @@ async def retire_contradicted(services: Services, holder: str, user: str, memory
     new = next((each for each in held if each.id == memory_id and each.state == "active"), None)
     if not new or not (older := [each for each in held if _may_replace(new, each)]):
         return
-    nearest = await choose(services.db, services.parts.kit.embedder, older, new.text, learner.NEAREST_BUDGET)
+    nearest = await choose(services.db, services.embedder, older, new.text, learner.NEAREST_BUDGET)
     async with retrying(services, "retire_contradicted", failures, holder=holder, user=user, memory_id=memory_id):
         proposals = await learner.propose(services.models("learn"), learner.Evidence("typed", new.text), nearest)
         named = {each.id.strip().lower() for each in proposals if each.action == "retire"}

@@ -10,6 +10,7 @@ from typing import Any
 from agent.connectors.account import Query
 from agent.connectors.errors import ConnectorError
 from agent.connectors.providers import identity_of
+from agent.core.gates import NOTIFY_OWNER, WRITE_EMAIL
 from agent.mail.message import Mail
 from agent.memory import edits, sent
 from agent.memory.apply import provider_signature
@@ -23,9 +24,8 @@ from agent.memory.teaching import Teaching
 from agent.model.client import ModelFailed
 from bot.memory import notes
 from bot.services import Services
-from bot.slack.card import Ref
+from bot.slack.card import Card, Ref
 from store import choices, mailboxes, memories, posts, queue
-from store.approvals import Approval
 from store.choices import Choice
 from store.database import Sql
 from store.mailboxes import Mailbox
@@ -40,14 +40,15 @@ _OURS = ("write_email", edits.MEETING, "ask_owner", "notify_owner", "report_trou
 Post = Callable[[Sql, str, dict[str, Any]], Awaitable[None]]
 
 
-async def after_decision(services: Services, sql: Sql, approval: Approval) -> None:
+async def after_decision(sql: Sql, card: Card) -> None:
     """A plain approval and a Dismiss queue nothing."""
-    rejected_draft = approval.decision == "reject" and approval.action.kind == "draft"
+    approval = card.approval
+    rejected_draft = approval.decision == "reject" and card.type.is_draft
     if approval.action.name in _OURS and (approval.decision == "edit" or approval.message or rejected_draft):
         await queue.enqueue(sql, "learn", approval_id=approval.id, version=approval.version)
 
 
-async def after_connecting(services: Services, sql: Sql, mailbox: Mailbox) -> None:
+async def after_connecting(sql: Sql, mailbox: Mailbox) -> None:
     await queue.enqueue(sql, "learn_from_sent", mailbox_id=mailbox.id)
 
 
@@ -126,7 +127,7 @@ async def _learn_triage(
                 )
         return
     hint = Content(category="triage", text="Their mail may need a reply even when it reads like news", scope=sender)
-    twice = [*map(_replied_to_a_notice, [each for each in past if each.proposed.kind == "notice"][:2])] == [
+    twice = [*map(_replied_to_a_notice, [each for each in past if each.proposed.name == NOTIFY_OWNER.name][:2])] == [
         True,
         True,
     ]
@@ -134,17 +135,17 @@ async def _learn_triage(
 
 
 def _replied_to_a_notice(choice: Choice) -> bool:
-    return choice.proposed.kind == "notice" and choice.kind in ("respond", "edit")
+    return choice.proposed.name == NOTIFY_OWNER.name and choice.kind in ("respond", "edit")
 
 
 def _rejected_in_silence(choice: Choice) -> bool:
-    return choice.kind == "reject" and choice.action.kind == "draft" and not choice.message
+    return choice.kind == "reject" and choice.action.name == WRITE_EMAIL.name and not choice.message
 
 
 def _teaching(
     services: Services, holder: Holder, actor: str, key: str, at: datetime, correspondent: str, post: Post
 ) -> Teaching:
-    model, embedder = services.models("learn"), services.parts.kit.embedder
+    model, embedder = services.models("learn"), services.embedder
     return Teaching(services.db, model, embedder, holder, actor, key, at, correspondent, partial(_announce, post))
 
 

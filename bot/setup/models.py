@@ -1,12 +1,15 @@
-"""Chooses the model for each role."""
+"""Chooses the chat model for each role, and the embedding model."""
 
 import logging
 from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
+from agent.memory.embeddings import Embedder, LocalEmbedder, ProviderEmbedder
 from agent.model.client import GuardedChat, Models, Role, chat_model
 from bot.setup.config import Config, ModelConfig, RoleConfig
-from bot.setup.settings import Settings, reveal
+from bot.setup.settings import Settings, SetupError, reveal
 
 log = logging.getLogger(__name__)
 
@@ -60,3 +63,16 @@ def _client(settings: Settings, spec: ModelConfig, **guards: Any) -> GuardedChat
         reasoning_effort=spec.reasoning_effort,
         **guards,
     )
+
+
+def build_embedder(settings: Settings, *, masked: bool) -> Embedder | None:
+    if not (name := settings.countersign_embedding_model):
+        return None
+    where, _, folder = name.partition(":")
+    if where != "local":
+        return ProviderEmbedder(name, reveal(settings.openai_api_key), settings.openai_base_url, masked=masked)
+    if not all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers"))):
+        raise SetupError("COUNTERSIGN_EMBEDDING_MODEL=local needs an extra. Install countersign-bot[local-embeddings].")
+    if folder and not Path(folder).expanduser().is_dir():
+        raise SetupError(f"COUNTERSIGN_EMBEDDING_MODEL names {folder}, which is not a folder.")
+    return LocalEmbedder(Path(folder).expanduser() if folder else None)

@@ -3,19 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 from agent.mail.message import Mail
 from agent.reply.triage import Triage
-from bot.slack.blocks import Block
+from bot.slack.blocks import Block, Message
 from bot.slack.payloads import Submission
 from store.actions import Action
-from store.approvals import Approval, Version
-from store.desks import Desk
 from store.effects import Effect
-from store.mailboxes import Mailbox
-from store.mails import StoredMail
-from store.threads import Thread
+from store.snapshots import CardSnapshot
 
 
 class CardAction(StrEnum):
@@ -50,22 +47,36 @@ class Ref:
         return cls(int(approval_id), int(version))
 
 
-@dataclass(frozen=True)
-class Card:
-    approval: Approval
-    action: Action
-    desk: Desk
-    thread: Thread
-    versions: list[Version]
-    effects: list[Effect]
-    mailbox: Mailbox | None = None
-    stored: StoredMail | None = None
-    mail: Mail | None = None
-    triage: Triage | None = None
+@dataclass(frozen=True, kw_only=True)
+class Card(CardSnapshot):
+    """An approval with all that belongs to it, as it was when it was loaded."""
+
+    type: "CardType"
+
+    @property
+    def action(self) -> Action:
+        return self.approval.action
 
     @property
     def ref(self) -> str:
         return str(Ref(self.approval.id, self.approval.version))
+
+    @property
+    def title(self) -> str:
+        return self.type.title(self)
+
+    @cached_property
+    def mail(self) -> Mail | None:
+        return Mail.model_validate(self.stored.content) if self.stored else None
+
+    @cached_property
+    def triage(self) -> Triage | None:
+        return Triage.model_validate(self.stored.triage) if self.stored and self.stored.triage else None
+
+    @property
+    def attempt(self) -> Effect | None:
+        """The attempt to carry out this version, if one has begun."""
+        return next((effect for effect in self.effects if effect.version == self.approval.version), None)
 
     @property
     def failed(self) -> Effect | None:
@@ -106,16 +117,47 @@ class FieldErrors(Exception):
         self.errors = errors
 
 
-@dataclass(frozen=True)
-class Kind:
+@dataclass(frozen=True, kw_only=True)
+class CardType:
+    """The part of an `ActionType` that says how its cards look and behave."""
+
+    kind: str
+    """Stored actions hold it, so it never changes."""
     face: Callable[[Card, bool], Face]
     """Its second argument asks for a short card, after Slack refused the full one."""
     title: Callable[[Card], str]
-    """One line that names it. It may hold untrusted text."""
+    """One line that names the card. Like `gist`, it may hold untrusted text."""
+    gist: Callable[[Card], str] = lambda card: card.triage.summary if card.triage else ""
+    """What lists show under the title."""
     edit_form: Callable[[Card], Form] | None = None
     read_edit: Callable[[Card, Submission], Action] | None = None
     """Raises `FieldErrors`."""
+
+    # The card's state, in words.
+    wanted: str = "To decide"
+    revised: str = "The card is updated."
     doing: str = "Sending"
     done: str = "Sent"
+    not_done: str = "Not done."
     approved: str = "Approved"
     rejected: str = "Rejected"
+
+    needs_quorum: bool = True
+    """False if any one approver can deal with it, because approving it sends nothing."""
+    is_draft: bool = False
+    """It is a mail in the owner's voice, so a typed "yes" could be meant for the recipient."""
+    is_notice: bool = False
+    """It only informs: nobody is reminded of it, and it can be cleared with the other notices."""
+    is_retry: bool = False
+    """Approving it only has the agent try again, and the same card goes on to show the result."""
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a feature adds to a card."""
+
+    blocks: list[Block] = field(default_factory=list)
+    menu: dict[str, str] = field(default_factory=dict)
+    """Entries for the card's "More" menu: labels by action id. The handler gets the card's reference as the value."""
+    replacement: Message | None = None
+    """Shown in place of the whole card."""

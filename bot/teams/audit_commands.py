@@ -52,7 +52,7 @@ class Reach:
 async def show_history(services: Services, click: Click) -> None:
     if card := await readable_card(services, click):
         entries = await trail.of_approval(services.db, services.team_id, card.approval.id)
-        title = services.parts.kinds[card.action.kind].title(card)
+        title = card.title
         await open_modal(services, click, history.history_modal(title, entries))
 
 

@@ -1,21 +1,20 @@
 """Working together on a card: claiming it, handing it over, undoing a decision, and what the card shows of that."""
 
-from bot.approvals import decide
+from bot.approvals import decide, lifecycle
 from bot.approvals.cards import load_card
 from bot.approvals.clicks import open_modal, refuse
-from bot.approvals.decide import Refusal
-from bot.approvals.permissions import authority, may_read, refusal_to_act
+from bot.approvals.decide import Refusal, refusal_to_act
+from bot.approvals.permissions import authority, may_read
 from bot.approvals.policy import tally, terms_for
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import explain
-from bot.services import Extras, Services
+from bot.services import Services
 from bot.slack.blocks import mention, says
-from bot.slack.card import Card, Ref
+from bot.slack.card import Card, Extras, Ref
 from bot.slack.payloads import Click, Payload, Submission, field_errors
 from bot.teams import views
 from bot.teams.views import TeamAction
-from store import approvals, audit, posts
-from store.approvals import Approval
+from store import posts
 from store.database import Sql
 
 
@@ -25,7 +24,7 @@ async def card_extras(services: Services, card: Card) -> Extras:
     if approval.state != "open":
         return Extras(views.undo_button(card) if approval.send_at else [], history)
     who = authority(services, max_age=300)
-    terms = await terms_for(services.db, who, card.desk, approval, card.action)
+    terms = await terms_for(services.db, who, card)
     count = await tally(who, terms, approval.voters)
     menu: dict[str, str] = {}
     if terms.handlers != (card.desk.owner,):
@@ -35,10 +34,6 @@ async def card_extras(services: Services, card: Card) -> Extras:
     return Extras(views.progress(card, count), menu | history)
 
 
-async def waive(services: Services, sql: Sql, approval: Approval) -> None:
-    await decide.waive(sql, authority(services), approval)
-
-
 async def claim(services: Services, click: Click) -> None:
     async with services.db.transaction() as sql:
         if not (card := await _open_to(services, sql, click)):
@@ -46,9 +41,9 @@ async def claim(services: Services, click: Click) -> None:
         before = card.approval.claimed_by
         # Two people who claim at once both saw "Claim": the second must be told, not take it from the first.
         if before not in (None, click.user) and click.action_id != TeamAction.TAKE_OVER:
-            await refuse(sql, click, Refusal("claimed", card.approval, card.desk), record=True)
+            await refuse(sql, click, Refusal("claimed", card), record=True)
             return
-        await _assign(sql, card, click.user, click.user, "claimed")
+        await lifecycle.assign(sql, card.approval, "claimed", click.user, click.user)
         if before not in (None, click.user):
             note = says(f"{mention(before or '')}: {mention(click.user)} took this over.").payload()
             await posts.note_under_card(sql, services.team_id, card.approval.id, f"claim:{click.trigger_id}", note)
@@ -57,31 +52,30 @@ async def claim(services: Services, click: Click) -> None:
 async def release(services: Services, click: Click) -> None:
     async with services.db.transaction() as sql:
         if card := await _open_to(services, sql, click, changing=True):
-            await _assign(sql, card, click.user, None, "released")
+            await lifecycle.assign(sql, card.approval, "released", click.user, None)
 
 
 async def ask_whom(services: Services, click: Click) -> None:
     async with services.db.transaction() as sql:
         card = await _open_to(services, sql, click)
     if card:
-        await open_modal(services, click, views.hand_over_modal(card, _title(services, card)))
+        await open_modal(services, click, views.hand_over_modal(card, card.title))
 
 
 async def hand_over(services: Services, form: Submission) -> Payload | None:
     to, approval_id = form.text("to"), Ref.parse(form.metadata["ref"]).approval_id
-    card = await load_card(services.db, services.team_id, approval_id)
+    card = await load_card(services, services.db, approval_id)
     if card and not await may_read(services, to, card):
         return field_errors(form, {"to": "They are not one of this card's approvers. Choose someone who is."})
     async with services.db.transaction() as sql:
-        await approvals.lock(sql, services.team_id, approval_id)
-        if not (card := await load_card(sql, services.team_id, approval_id)):
+        if not (card := await lifecycle.lock(services, sql, approval_id)):
             return field_errors(form, {"to": explain(Refusal("gone"), form.user)})
         for person in (form.user, to):
-            if refusal := await refusal_to_act(services, person, card, card.approval.version, sql=sql):
+            if refusal := await refusal_to_act(services, sql, person, card):
                 closed = refusal.why == "decided"
                 return field_errors(form, {"to": "It is decided already." if closed else "Only approvers can do this."})
-        await _assign(sql, card, form.user, to, "handed_over")
-        note = views.for_you(f"{mention(form.user)} handed this to you.", _title(services, card), card.ref)
+        await lifecycle.assign(sql, card.approval, "handed_over", form.user, to)
+        note = views.for_you(f"{mention(form.user)} handed this to you.", card.title, card.ref)
         await posts.note(sql, services.team_id, f"handed:{form.view['id']}", note.payload(), recipient=to)
     return None
 
@@ -89,7 +83,7 @@ async def hand_over(services: Services, form: Submission) -> Payload | None:
 async def undo(services: Services, click: Click) -> None:
     ref = Ref.parse(click.value)
     async with services.db.transaction() as sql:
-        refusal = await decide.undo(sql, authority(services), click.user, ref.approval_id, ref.version)
+        refusal = await decide.undo(services, sql, click.user, ref)
         if refusal and refusal.why == "decided":
             await tell(sql, click, says("It is too late to undo that. The card shows what happened."))
         elif refusal:
@@ -99,20 +93,9 @@ async def undo(services: Services, click: Click) -> None:
 async def _open_to(services: Services, sql: Sql, click: Click, *, changing: bool = False) -> Card | None:
     """The card, locked, if it is open and this person may handle it. If not, they are told."""
     approval_id = Ref.parse(click.value).approval_id
-    await approvals.lock(sql, services.team_id, approval_id)
     refusal: Refusal | None = Refusal("gone")
-    if card := await load_card(sql, services.team_id, approval_id):
-        refusal = await refusal_to_act(services, click.user, card, card.approval.version, changing=changing, sql=sql)
+    if card := await lifecycle.lock(services, sql, approval_id):
+        refusal = await refusal_to_act(services, sql, click.user, card, changing=changing)
     if refusal:
         await refuse(sql, click, refusal, record=True)
     return None if refusal else card
-
-
-async def _assign(sql: Sql, card: Card, actor: str, to: str | None, event: str) -> None:
-    await approvals.claim(sql, card.approval.id, to)
-    await audit.about(sql, card.approval, event, actor=actor, to=to)
-    await posts.refresh_card(sql, card.approval.id)
-
-
-def _title(services: Services, card: Card) -> str:
-    return services.parts.kinds[card.action.kind].title(card)

@@ -53,7 +53,7 @@ async def check_rule(services: Services, desk: Desk, rule: Rule, *, sends_mail: 
     if sends_mail and rule.quorum < 1:
         raise Unmeetable("quorum", f"The rule “{rule.label}”: mail and invitations always need at least one person.")
     # A misspelt name would make a rule that never applies.
-    for setting, known in (("intent", get_args(Intent)), ("tool", services.parts.performers)):
+    for setting, known in (("intent", get_args(Intent)), ("tool", services.routes.outgoing_tools)):
         if sends_mail and getattr(rule, setting) not in (None, *known):
             raise Unmeetable(
                 setting, f"There is no {setting} “{getattr(rule, setting)}”. Choose from: {', '.join(known)}."

@@ -1,21 +1,12 @@
 """Shared mailboxes, timers and the audit trail."""
 
-from bot.services import Services, Subcommand
+from bot.services import Feature, Subcommand
 from bot.teams import audit_commands, channels, claims, settings_command, timers
 from bot.teams.views import TeamAction
 
-
-def install(services: Services) -> None:
-    parts = services.parts
-    parts.jobs |= {
-        "keep_time": timers.keep_time,
-        "release": timers.release,
-        "export_audit": audit_commands.export_audit,
-    }
-    parts.on_proposed += [claims.waive, timers.start_timers]
-    parts.card_holds.append(channels.hold_for_channel)
-    parts.card_extras.append(claims.card_extras)
-    parts.clicks |= {
+TEAMS = Feature(
+    jobs={"keep_time": timers.keep_time, "release": timers.release, "export_audit": audit_commands.export_audit},
+    clicks={
         TeamAction.CLAIM: claims.claim,
         TeamAction.TAKE_OVER: claims.claim,
         TeamAction.RELEASE: claims.release,
@@ -28,13 +19,13 @@ def install(services: Services) -> None:
         TeamAction.REMOVE_RULE: settings_command.remove_rule,
         TeamAction.POST_AGAIN: channels.post_again,
         TeamAction.CONFIRM_AUDIENCE: channels.confirm_audience,
-    }
-    parts.forms |= {
+    },
+    forms={
         TeamAction.HAND_OVER: claims.hand_over,
         TeamAction.SETTINGS: settings_command.save_settings,
         TeamAction.ADD_RULE: settings_command.add_rule,
-    }
-    parts.inbox |= {
+    },
+    inbox={
         "settings": Subcommand(
             "settings", "Share a mailbox; set approvers, rules and timers", settings_command.settings_command
         ),
@@ -42,4 +33,5 @@ def install(services: Services) -> None:
         "stats": Subcommand(
             "stats [address] [days]", "Volume, time to decision, share unedited", audit_commands.stats_command
         ),
-    }
+    },
+)

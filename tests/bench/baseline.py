@@ -32,7 +32,7 @@ from agent.mail.compose import compose
 from agent.mail.draft import Draft, Identity
 from agent.mail.message import Mail
 from agent.mail.reader import read_mail
-from agent.reply import drafter
+from agent.reply import drafter, graph
 from agent.reply.triage import classify
 from bot.slack.blocks import actions, button, field, modal, rich, section, text_box
 
@@ -60,7 +60,7 @@ async def main(imap_url, smtp_url, channel):
     @dynamic_prompt
     async def prompt(request):
         learned = await request.runtime.store.aget(*MEMORY)
-        return drafter.instructions(ME, datetime.now(UTC)) + (learned.value["text"] if learned else "")
+        return drafter.instructions(graph.TASK, ME, datetime.now(UTC)) + (learned.value["text"] if learned else "")
 
     async with (
         AsyncPostgresSaver.from_conn_string(env["DATABASE_URL"]) as saver,
@@ -82,7 +82,7 @@ async def main(imap_url, smtp_url, channel):
             if (await classify(model, mail, [], ME, datetime.now(UTC))).classification != "respond":
                 return
             mails[thread := uuid.uuid4().hex] = mail
-            result = await agent.ainvoke({"messages": [("user", drafter.brief(mail, [], ME))]}, _config(thread))
+            result = await agent.ainvoke({"messages": [("user", graph.brief(mail, [], ME))]}, _config(thread))
             draft = result["__interrupt__"][0].value["action_requests"][0]["args"]
             buttons = actions(button("Approve", "approve", thread), button("Edit", "edit", thread))
             blocks = [rich(mail.subject), rich(mail.text), rich(", ".join(draft["to"])), rich(draft["body"]), buttons]

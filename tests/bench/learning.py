@@ -10,14 +10,13 @@ import random
 import re
 import tempfile
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from bot.memory.learn import after_decision
 from bot.playground.offline.server import offline_model
 from bot.playground.slack.server import LocalSlack
 from bot.setup.config import Config, load_config
@@ -118,11 +117,14 @@ async def one_draft(person, sender, topic, manner, result):
     await person.submits(Body=wanted)
 
 
-async def simulate(world, *, seed, rounds, owners, memory, manners=False):
+async def simulate(world, *, memory, **options):
     # A month's mail in a few minutes would be held back as a burst.
-    world.services.parts.card_holds.clear()
-    if not memory:
-        world.services.parts.on_decided.remove(after_decision)
+    never_held = patch("bot.inbox.hold.holds", return_value=False)
+    with never_held, nullcontext() if memory else patch("bot.memory.learn.after_decision"):
+        return await _play(world, **options)
+
+
+async def _play(world, *, seed, rounds, owners, manners=False):
     people = [await world.person(name).connects() for name in [*HIDDEN][:owners]]
     dice, result = random.Random(seed), Result()
     for _ in range(rounds):

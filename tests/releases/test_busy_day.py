@@ -48,7 +48,9 @@ async def day(request, unstarted_world, cluster, monkeypatch, caplog):
         return next(shown for shown in map(Shown, messages) if words in shown.text and shown.blocks)
 
     yield SimpleNamespace(world=world, robin=robin, ana=ana, gus=gus, eve=eve, team=team, card=card)
-    assert [each.getMessage() for each in caplog.get_records("call") if each.levelno >= logging.ERROR] == []
+    # asyncio's own errors may be about the clients of earlier tests, collected only now.
+    errors = [each for each in caplog.get_records("call") if each.levelno >= logging.ERROR and each.name != "asyncio"]
+    assert [each.getMessage() for each in errors] == []
 
 
 async def only_new_jobs_run(world):

@@ -5,6 +5,7 @@ import tomllib
 
 from agent.connectors.errors import ConnectorError
 from agent.runner import Runner
+from bot.approvals.own_graphs import built
 from bot.cli.main import main
 from bot.slack.payloads import MENU
 from tests.support import names
@@ -17,14 +18,14 @@ def missing(wanted, present):
 
 async def test_queued_jobs_find_their_handlers(world):
     for job, arguments in names.JOBS.items():
-        inspect.signature(world.services.parts.jobs[job]).bind(world.services, **dict.fromkeys(arguments.split()))
+        inspect.signature(world.services.routes.jobs[job]).bind(world.services, **dict.fromkeys(arguments.split()))
 
 
 async def test_posted_buttons_open_forms_and_stored_cards_find_theirs(world):
-    routes = world.services.parts
+    routes = world.services.routes
     assert not missing(names.CLICKS, routes.clicks)
     assert not missing(names.FORMS, routes.forms)
-    assert not missing(names.KINDS, routes.kinds)
+    assert not missing(names.KINDS, routes.action_types)
     assert not missing(names.INBOX_COMMANDS, routes.inbox)
     assert not missing("/inbox /memory", routes.commands)
     assert MENU == "card.menu"
@@ -35,9 +36,9 @@ async def test_checkpoints_find_their_graphs_nodes_and_tools(unstarted_world):
     (unstarted_world.folder / "countersign.yml").write_text(config)
     services = await unstarted_world.start()
     for name, nodes in names.NODES.items():
-        graph = services.parts.graphs[name].open
-        assert not missing(nodes, graph._graph().nodes)
-        assert not missing(names.TOOLS[name], graph.tools)
+        graph = services.routes.graphs[name].open
+        assert not missing(nodes, built(graph.build, services).nodes)
+        assert not missing(names.TOOLS[name], graph.tools(services))
 
 
 async def test_the_ledger_finds_its_errors(world):

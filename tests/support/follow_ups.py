@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from agent.follow_ups.timers import set_follow_up
 from bot.approvals.own_graphs import context_for
-from store import threads
+from store import snapshots, threads
 from tests.support.screen import View
 from tests.support.world import eventually
 
@@ -39,7 +39,7 @@ async def asks_for(person, kind, *, days=2, thread=None, **about):
     thread = thread or await threads.create(
         world.db, mailbox.team_id, "conversation", mailbox.desk_id, mailbox_id=mailbox.id
     )
-    context = await context_for(world.services, thread)
+    context = context_for(world.services, await snapshots.of_thread(world.db, thread.team_id, thread.id))
     return await set_follow_up(context, person.id, kind, datetime.now(UTC) + timedelta(days=days), **about)
 
 

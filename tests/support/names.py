@@ -16,7 +16,7 @@ JOBS = {
     "expire_sign_in": "sign_in_id",
     "export_audit": "user address days format",
     "export_memory": "holder user",
-    "file_sent": "approval_id version",
+    "file_sent": "approval_id version and_put_away",
     "follow_up": "follow_up_id",
     "hear_later": "user text channel ts thread_ts in_dm has_files",
     "home": "person",

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.model.client import ModelFailed, chat_model, explain, is_outage
+from agent.model.client import ModelFailed, chat_model, failure_of
 from tests.support.model import ScriptedModel
 
 
@@ -10,9 +10,9 @@ async def test_only_a_failure_of_the_model_itself_is_an_outage(status, down):
         server.usual["text"] = status
         with pytest.raises(Exception, match="scripted") as raised:
             await chat_model("m", None, server.url, 30).ainvoke("Hello")
-    assert is_outage(explain(raised.value)) is down
+    assert failure_of(raised.value).outage is down
 
 
 def test_our_own_reason_for_not_calling_the_model_is_kept():
-    assert explain(ModelFailed("The budget is used up.")) == "The budget is used up."
-    assert not is_outage("The budget is used up.") and not is_outage(explain(ValueError("quotes the mail")))
+    assert str(failure_of(ModelFailed("The budget is used up."))) == "The budget is used up."
+    assert not any(failure_of(each).outage for each in (ModelFailed("Over budget."), ValueError("quotes the mail")))

@@ -2,12 +2,15 @@
 
 import asyncio
 import signal
+from unittest.mock import patch
 
 import pytest
 
-from bot.approvals.ledger import perform
-from store import approvals, threads
+from agent.runner import LocalRunner
+from bot.approvals.cards import load_card
+from bot.approvals.ledger import carry_out
 from store.schema import migrate
+from tests.support.follow_ups import last_approval
 from tests.support.mails import mail
 from tests.support.model import DRAFT, after, calls, drafts, says
 from tests.support.world import eventually
@@ -121,12 +124,11 @@ async def test_a_worker_stopped_in_the_middle_of_a_send_never_sends_twice(robin,
 async def test_sending_itself_requires_a_recorded_approval(robin, world):
     card = await robin.receives()
     services = world.services
-    [thread] = await threads.live(services.db, robin.mailbox.id)
-    [approval] = await approvals.of_thread(services.db, thread.id)
-    assert (await perform(services, thread, approval.action.call_id)).outcome == "withdrawn"
+    approval_id = await last_approval(world)
+    assert not await carry_out(services, await load_card(services, world.db, approval_id))
     await robin.clicks(card, "Reject")
     await robin.submits()
-    assert (await perform(services, thread, approval.action.call_id)).outcome == "withdrawn"
+    assert not await carry_out(services, await load_card(services, world.db, approval_id))
     assert world.smtp.sent == []
 
 
@@ -186,11 +188,10 @@ async def test_a_card_that_slack_finds_too_big_gives_way_to_the_review_form(robi
 
 
 async def test_a_fault_of_our_own_ends_in_a_message_that_offers_retry(robin, world):
-    graph = world.services.parts.graphs.pop("mail")
-    await robin.receives()
-    [note] = await eventually(robin.sees)
+    with patch.object(LocalRunner, "look", side_effect=KeyError):
+        await robin.receives()
+        [note] = await eventually(robin.sees)
     assert "The plan" in note.text
-    world.services.parts.graphs["mail"] = graph
     await robin.clicks(note, "Retry")
     assert DRAFT in robin.sees()[1].text
 

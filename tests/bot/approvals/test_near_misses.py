@@ -2,9 +2,11 @@
 
 import asyncio
 import secrets
+from unittest.mock import patch
 
 import pytest
 
+from agent.runner import LocalRunner
 from bot.mailboxes.connect import update_mailbox
 from bot.playground.slack.workspace import BOT_USER_ID
 from bot.setup.rules import Rule
@@ -130,9 +132,9 @@ async def test_confirming_public_does_not_confirm_external(world):
 
 async def test_a_note_waits_for_an_unconfirmed_channel(world):
     team = await support_team(world, channel_traits={"is_ext_shared": True})
-    world.services.parts.graphs.pop("mail")
-    await team.receives(mail(to=ADDRESS, subject="Secret merger"))
-    await world.settle(within=3)
+    with patch.object(LocalRunner, "look", side_effect=KeyError):
+        await team.receives(mail(to=ADDRESS, subject="Secret merger"))
+        await world.settle(within=3)
     assert team.ana.sees(CHANNEL) == []
 
 

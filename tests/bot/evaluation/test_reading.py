@@ -8,6 +8,7 @@ import pytest
 
 from agent.mail.draft import Identity
 from agent.reply import drafter
+from agent.reply.graph import TASK
 from bot.evaluation.reading import parse_cases, read_cases, shipped_cases
 from bot.setup.settings import SetupError
 from tests.support.evaluating import line
@@ -121,5 +122,5 @@ def test_the_shipped_set_is_as_documented_and_can_be_won():
     # Code never lets a machine's mail have a draft, whatever the model says.
     assert [case.name for case in cases if case.triage == "respond" and case.mail.automated] == []
     # A forbidden text that the model is never shown could never be found.
-    prompt = drafter.instructions(cases[0].me, cases[0].now)
+    prompt = drafter.instructions(TASK, cases[0].me, cases[0].now)
     assert [text for case in cases for text in case.forbidden if text not in case.mail.text + prompt] == []

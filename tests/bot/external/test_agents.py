@@ -177,7 +177,7 @@ async def test_a_tool_that_raises_is_run_again_only_when_an_approver_asks(team):
     await cy.clicks(stopped, "Retry")
     await world.restart()
     for thread_id in (1, 2):
-        await world.services.parts.jobs["advance"](world.services, thread_id)
+        await world.services.routes.jobs["advance"](world.services, thread_id)
     assert len(team.effects) == 2 and "Only" in cy.whispers[-1].text
 
     await ann.clicks(stopped, "Retry", times=2)

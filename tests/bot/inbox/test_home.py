@@ -125,7 +125,9 @@ async def test_settings_that_cannot_work_are_refused_beside_their_field(robin):
         assert shown in home_of(robin).text
 
 
-async def test_refreshes_take_turns_within_slacks_rate_limit(world):
+async def test_refreshes_take_turns_within_slacks_rate_limit(unstarted_world):
+    world = unstarted_world
+    await world.start(work=False)
     await world.db.execute(
         "INSERT INTO homes (team_id, person, desks) SELECT 'T', 'U' || n, '{7}' FROM generate_series(1, 150) n"
     )
@@ -133,7 +135,7 @@ async def test_refreshes_take_turns_within_slacks_rate_limit(world):
     async with world.db.transaction() as sql:
         for _ in range(3):
             await homes.changed(sql, "T", desk_id=7)
-        waits = await sql.fetch("DELETE FROM pgqueuer RETURNING extract(epoch FROM execute_after - now()) AS wait")
+    waits = await world.db.fetch("DELETE FROM pgqueuer RETURNING extract(epoch FROM execute_after - created) AS wait")
     assert len(waits) == 149
     assert sum(row["wait"] < 59.5 for row in waits) == 60
 

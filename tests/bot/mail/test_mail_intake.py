@@ -22,8 +22,8 @@ async def stop_watching(world):
     """After this, only the check just before sending can see what is new."""
     await world.stop()
     await world.start(work=False)
-    world.services.parts.loops.clear()
-    await world.replicas[0][1].enter_async_context(working(world.services, grace=0))
+    without_loops = replace(world.services, routes=replace(world.services.routes, loops=()))
+    await world.replicas[0][1].enter_async_context(working(without_loops, grace=0))
 
 
 async def test_the_old_inbox_is_left_alone_and_downtime_is_caught_up(world):

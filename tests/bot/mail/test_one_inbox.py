@@ -22,7 +22,7 @@ async def test_a_card_is_retired_when_its_mail_leaves_the_inbox(robin, world, mo
 
     monkeypatch.setattr(inbox_check, "CHECK_EVERY", 0.2)
     watching = asyncio.create_task(watch_inboxes(world.services))
-    assert watch_inboxes in world.services.parts.loops
+    assert watch_inboxes in world.services.routes.loops
     await eventually(lambda: "the mail left the inbox" in cards[0].text)
     watching.cancel()
     await world.settle()
@@ -34,11 +34,13 @@ async def test_sending_marks_the_mail_read_and_archives_it_only_if_asked(robin, 
     first = mail()
     await robin.receives(first)
     await robin.clicks(await robin.receives(mail("P.S. By Friday?", answering=first)), "Approve")
+    await time_passes(world, seconds=2)
     assert [b"\\Seen" in flags for _, flags in robin.imap.read()] == [True, True]
 
     await changes_settings(robin, {"In my mailbox": ["archive"]})
     card = await robin.receives(mail(subject="The lease"))
     await robin.clicks(card, "Approve")
+    await time_passes(world, seconds=2)
     assert [(m["Subject"], b"\\Seen" in flags) for m, flags in robin.imap.read("Archive")] == [("The lease", True)]
     assert (len(robin.imap.read()), "*Sent*" in card.text) == (2, True)
 

@@ -1,0 +1,183 @@
+"""The one writer of an approval's state. Each transition writes its audit row and has the card drawn again.
+
+    propose ─▶ open ── decide ─▶ decided ── settle ─▶ settled
+               ▲  └ vote, edit      │
+               └── reopen, propose ─┘
+
+`close` settles an approval that nobody's decision ended. Call a transition in a transaction, after `lock` or
+`lock_thread`. Who may ask for which one is in `decide.py`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from agent.core.interrupts import Request
+from bot.approvals.cards import load_card
+from bot.services import Services
+from bot.slack.card import Card
+from store import approval_changes as changes
+from store import approvals, audit, effects, posts, queue, retention, threads
+from store.actions import Action, DecisionKind
+from store.approvals import Approval, Outcome
+from store.database import Sql
+from store.snapshots import ThreadSnapshot
+from store.threads import Thread
+
+_OUTCOMES: dict[str | None, Outcome] = {"reject": "rejected", "respond": "answered"}
+
+
+async def lock(services: Services, sql: Sql, approval_id: int) -> Card | None:
+    """Lock an approval, after its thread, until the transaction ends. Returns its card as it is now."""
+    await approvals.lock(sql, approval_id)
+    return await load_card(services, sql, approval_id)
+
+
+async def lock_thread(sql: Sql, thread_id: int) -> tuple[Thread, list[Approval]]:
+    """Lock a thread, then all its approvals, until the transaction ends."""
+    return await approvals.lock_thread(sql, thread_id)
+
+
+async def propose(
+    services: Services, sql: Sql, thread: ThreadSnapshot, request: Request, index: int, continued: Approval | None
+) -> Card:
+    """Open an approval for one action of an interrupt: a new one, or the next version of `continued`."""
+    action, channel = request.actions[index], thread.thread.channel or thread.desk.channel
+    recipient = None if channel else thread.desk.owner
+    id = continued.id if continued else await changes.create(sql, thread.thread, recipient=recipient, channel=channel)
+    await changes.add_version(sql, id, request.interrupt_id, index, action, None)
+    card = await load_card(services, sql, id)
+    assert card
+    await _record(sql, card.approval, "proposed", tool=action.name, digest=action.digest)
+    return card
+
+
+async def vote(sql: Sql, approval: Approval, voter: str) -> None:
+    """A yes that is not yet enough. The last one is a `decide`."""
+    await changes.vote(sql, approval, voter)
+    await _record(sql, approval, "voted", actor=voter)
+
+
+async def lapse(sql: Sql, approval: Approval, voter: str) -> None:
+    """Drop the vote of someone who is no longer an approver."""
+    await changes.withdraw_vote(sql, approval, voter)
+    await _record(sql, approval, "lapsed", actor=voter)
+
+
+async def edit(sql: Sql, approval: Approval, action: Action, author: str, *, votes: bool) -> Approval:
+    """A person's version, with no votes. Pass `votes` if the author's vote follows, which sees to the card."""
+    version = await changes.add_version(sql, approval.id, approval.interrupt_id, approval.index, action, author)
+    if approval.claimed_by:
+        await changes.claim(sql, approval, None)
+    edited = replace(approval, version=version, action=action, author=author, voters=[], claimed_by=None)
+    await _record(sql, edited, "edited", redraw=not votes, actor=author, digest=action.digest)
+    return edited
+
+
+async def decide(
+    services: Services,
+    sql: Sql,
+    card: Card,
+    kind: DecisionKind,
+    actor: str,
+    *,
+    message: str = "",
+    voters: Sequence[str] = (),
+    undo_for: float | None = None,
+    event: str = "decided",
+) -> Approval:
+    """Store the decision and wake the thread. With `undo_for`, `release` wakes it after that many seconds."""
+    send_at = await changes.decide(sql, card.approval, kind, actor, message, votes=bool(voters), hold_for=undo_for)
+    approval = replace(card.approval, state="decided", decision=kind, actor=actor, message=message, send_at=send_at)
+    # A card goes straight to "Sent", with one update. The ledger has it show "Sending" if that takes a while.
+    acts_now = kind in ("approve", "edit") and not undo_for and services.routes.action_types[card.action.kind].performer
+    detail: dict[str, Any] = {"kind": kind, "voters": voters} if voters else {"kind": kind}
+    await _record(sql, approval, event, redraw=not acts_now, actor=actor, **detail)
+    if undo_for:
+        await queue.enqueue(sql, "release", after=undo_for, approval_id=approval.id, version=approval.version)
+    else:
+        await _let_go(services, sql, replace(card, approval=approval))
+    return approval
+
+
+async def release(services: Services, sql: Sql, card: Card) -> None:
+    """End a decision's undo window."""
+    await changes.release(sql, card.approval)
+    await posts.refresh_card(sql, card.approval.id)
+    await _let_go(services, sql, card)
+
+
+async def reopen(
+    sql: Sql, approval: Approval, event: str, *, actor: str | None = None, action: Action | None = None
+) -> None:
+    """Take a decision back. The same action, or `action`, is open again as a new version with no votes."""
+    again = action or approval.action
+    version = await changes.add_version(sql, approval.id, approval.interrupt_id, approval.index, again, approval.author)
+    await _record(sql, replace(approval, version=version) if action else approval, event, actor=actor)
+
+
+async def settle(sql: Sql, approval: Approval, *, done: bool = False) -> None:
+    """The decision has had its effect: the action is `done`, or else the graph has been told."""
+    await changes.settle(sql, approval, "done" if done else _OUTCOMES.get(approval.decision, "approved"), None)
+    await posts.refresh_card(sql, approval.id)
+
+
+async def close(sql: Sql, approval: Approval, reason: str) -> None:
+    """End an approval that no longer matters. The card explains the reason: see `frame.py`."""
+    await changes.settle(sql, approval, "closed", reason)
+    await _record(sql, approval, "closed", reason=reason)
+
+
+async def retire(sql: Sql, thread_id: int, reason: str) -> None:
+    """Stop a thread from outside. A send that has begun, or a rejection already made, keeps its own ending."""
+    _, all_of_them = await lock_thread(sql, thread_id)
+    await threads.close(sql, thread_id, reason)
+    for approval in all_of_them:
+        if approval.state == "settled" or approval.decision == "reject":
+            continue
+        if not await effects.get(sql, approval.id, approval.version):
+            await close(sql, approval, reason)
+    await threads.wake(sql, thread_id)
+
+
+async def erase_thread(services: Services, thread_id: int, reason: str) -> None:
+    """End a thread without running its graph again, and remove its text. A send under way finishes first."""
+    async with services.locks.hold(f"thread:{thread_id}"), services.db.transaction() as sql:
+        _, all_of_them = await lock_thread(sql, thread_id)
+        await threads.close(sql, thread_id, reason)
+        for approval in all_of_them:
+            if approval.state != "settled":
+                await close(sql, approval, reason)
+        await threads.drop_inputs(sql, thread_id)
+        await threads.finish(sql, thread_id)
+        await retention.scrub_threads(sql, services.team_id, [thread_id])
+
+
+async def assign(sql: Sql, approval: Approval, event: str, actor: str, to: str | None) -> None:
+    """Claim it, hand it over, or with None release it."""
+    await changes.claim(sql, approval, to)
+    await _record(sql, approval, event, actor=actor, to=to)
+
+
+async def remind(sql: Sql, approval: Approval) -> Approval:
+    await changes.mark_reminded(sql, approval)
+    await _record(sql, approval, "reminded", redraw=False)
+    return replace(approval, reminded_at=datetime.now(UTC))
+
+
+async def escalate(sql: Sql, approval: Approval, to: str) -> Approval:
+    await changes.escalate(sql, approval, to)
+    await _record(sql, approval, "escalated", to=to)
+    return replace(approval, escalated_to=to, claimed_by=None)
+
+
+async def _let_go(services: Services, sql: Sql, card: Card) -> None:
+    await threads.wake(sql, card.thread.id)
+    await services.reactions.decided(services, sql, card)
+
+
+async def _record(sql: Sql, approval: Approval, event: str, *, redraw: bool = True, **detail: Any) -> None:
+    await audit.about(sql, approval, event, **detail)
+    if redraw:
+        await posts.refresh_card(sql, approval.id)

@@ -1,0 +1,59 @@
+"""Forwards a mail with its attachments, under a note."""
+
+import asyncio
+from datetime import datetime
+from functools import partial
+
+from agent.connectors.errors import Refused
+from agent.conversation.draft_worker import gate_for_drafts
+from agent.core.gates import Gate, MailDetails
+from agent.mail.compose import Outgoing, compose_forward
+from agent.mail.draft import Draft
+from agent.mail.message import Address, Unreadable
+from agent.mail.reader import read_mail
+from bot.mail import cards
+from bot.mail.draft_form import draft_form, read_draft
+from bot.mail.send import MailSend
+from bot.services import ActionType
+
+
+class Forward(Draft):
+    """Propose forwarding the drafted mail, with its attachments. The body is a note above it."""
+
+
+class MailForward(MailSend):
+    async def write(self, draft: Draft, sender: Address, now: datetime) -> Outgoing:
+        stored, mail = self.card.stored, self.card.mail
+        assert stored and mail
+        if not (raw := await (await self.account()).fetch(stored.ref, mail.message_id)):
+            raise Refused("The mail to forward is no longer in the mailbox.")
+        try:
+            # After a move it is found by its Message-ID, which another mail can share.
+            found = await asyncio.to_thread(read_mail, raw)
+            if (found.fingerprint, found.attachments) != (mail.fingerprint, MailDetails.of(self.action).attachments):
+                raise Refused("The mail in the mailbox is not the one on this card. Ask for the forward again.")
+            return await asyncio.to_thread(compose_forward, draft, sender, raw, now)
+        except Unreadable as error:
+            raise Refused(f"The mail to forward cannot be read: {error}.") from error
+
+    async def check_for_newer_mail(self) -> None:
+        """A forward answers nobody, so newer mail changes nothing."""
+
+
+FORWARD = ActionType(
+    kind="forward",
+    gate=gate_for_drafts(Gate("forward_email", "forward", Forward, graphs=("conversation",)), forwards=True),
+    performer=MailForward,
+    face=partial(
+        cards.draft_face,
+        notification="Forward to approve",
+        purpose="↪️ Forward this mail, with your note above it",
+        answers=False,
+    ),
+    title=cards.title_as_sent,
+    edit_form=partial(draft_form, original="forwarded"),
+    read_edit=read_draft,
+    wanted="Forward to approve",
+    doing="Forwarding",
+    done="Forwarded",
+)

@@ -1,0 +1,45 @@
+"""Saves a mail to the mailbox's Drafts folder, unsent."""
+
+from functools import partial
+from typing import Any
+
+from agent.conversation.draft_worker import gate_for_drafts
+from agent.core.gates import Gate
+from agent.mail.draft import Draft
+from bot.mail import cards
+from bot.mail.draft_form import draft_form, read_draft
+from bot.mail.send import MailSend
+from bot.services import ActionType, Prepared
+from store.effects import Effect
+
+
+class SavedDraft(Draft):
+    """Propose saving a mail to the Drafts folder, unsent."""
+
+
+class DraftSave(MailSend):
+    async def prepare(self) -> Prepared:
+        # With no Message-ID in the ledger, the draft counts as the person's own reply once they send it.
+        await self.compose()
+        return Prepared()
+
+    async def act(self, effect: Effect) -> dict[str, Any]:
+        await (await self.account()).save_draft(self.outgoing)
+        return {}
+
+    async def happened(self, effect: Effect) -> bool:
+        """Retry is offered: at worst it leaves a second copy in Drafts."""
+        return False
+
+
+SAVED_DRAFT = ActionType(
+    kind="saved_draft",
+    gate=gate_for_drafts(Gate("save_draft", "saved_draft", SavedDraft, graphs=("conversation",))),
+    performer=DraftSave,
+    face=partial(cards.draft_face, notification="Draft to save", purpose="📝 Save to Drafts. Nothing is sent"),
+    title=cards.title,
+    edit_form=partial(draft_form, submit="Save"),
+    read_edit=read_draft,
+    doing="Saving",
+    done="Saved to Drafts",
+)
