@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
@@ -17,7 +18,6 @@ from agent.connectors.account import (
     Cursor,
     Found,
     Query,
-    Receipt,
     Ticket,
 )
 from agent.connectors.errors import Failing
@@ -27,24 +27,25 @@ from agent.connectors.imap import filing
 from agent.connectors.imap import search as imap_search
 from agent.connectors.imap.folders import Folders, Ref
 from agent.connectors.imap.session import Client, ImapSession
-from agent.connectors.imap.smtp import Smtp
+from agent.connectors.imap.smtp import SmtpSender
 from agent.connectors.network import Network
 from agent.connectors.server import Server
 from agent.mail.compose import Outgoing
 from agent.mail.message import Mail
 
 
-class ImapAccount:
+class ImapAccount(SmtpSender):
     def __init__(self, imap: Server, smtp: Server, password: str, tls: ssl.SSLContext, network: Network) -> None:
+        super().__init__(smtp, password, tls, network)
         self._new_session = partial(ImapSession, imap, password, tls, network)
         self._session = self._new_session()
-        self._smtp = Smtp(smtp, password, tls, network)
         self._folders = Folders()
         self._failures: Counter[str] = Counter()
+        self._inbox_read_to: list[int] | None = None
 
     async def connect(self, since: datetime | None) -> Cursor:
         cursor = await self._session.run(partial(imap_changes.first_cursor, self._folders, since))
-        await self._smtp.check_login()
+        await self.check_smtp_login()
         return cursor
 
     async def changes(self, cursor: Cursor) -> AsyncGenerator[Change, None]:
@@ -68,6 +69,7 @@ class ImapAccount:
             if validity and cursor.get(folder) != [validity, end]:
                 cursor = {**cursor, folder: [validity, end]}
                 yield Change(None, cursor)
+        self._inbox_read_to = cursor.get("inbox")
         if moved_up(cursor) != cursor:
             yield Change(None, moved_up(cursor))
 
@@ -79,12 +81,17 @@ class ImapAccount:
         idler = self._new_session()
         try:
             await idler.run(lambda client: client.select_folder("INBOX", readonly=True))
+            has_news, next_look = True, 0.0
             while True:
-                # IDLE starts before the caller looks, so nothing can arrive unseen between the two.
+                # IDLE starts before anyone looks, so nothing can arrive unseen between the two.
                 descriptor = await idler.run(_start_idle, repeatable=False)
-                yield
-                await _readable(descriptor, min(every, 300))
-                await idler.run(lambda client: client.idle_done(), repeatable=False)
+                # A changed flag, such as our own \Seen, also ends IDLE, and is no reason to look.
+                if has_news or await self._session.run(self._inbox_position) != self._inbox_read_to:
+                    yield
+                    next_look = time.monotonic() + min(every, 300)
+                await _readable(descriptor, next_look - time.monotonic())
+                _, said = await idler.run(lambda client: client.idle_done(), repeatable=False)
+                has_news = any(b"EXISTS" in each for each in said) or time.monotonic() >= next_look
         finally:
             idler.close()
 
@@ -120,9 +127,6 @@ class ImapAccount:
     async def prepare(self, outgoing: Outgoing) -> Ticket:
         return {"message_id": outgoing.message_id}
 
-    async def send(self, outgoing: Outgoing, ticket: Ticket) -> Receipt:
-        return await self._smtp.send(outgoing)
-
     async def was_sent(self, ticket: Ticket) -> bool | None:
         def is_in_sent(client: Client) -> bool:
             return bool(self._folders.open(client, "sent") and imap_search.uids_with_id(client, ticket["message_id"]))
@@ -138,6 +142,10 @@ class ImapAccount:
 
     async def close(self) -> None:
         self._session.close()
+
+    def _inbox_position(self, client: Client) -> list[int | None]:
+        status = self._folders.open(client, "inbox") or {}
+        return [status.get(b"UIDVALIDITY"), status.get(b"UIDNEXT")]
 
 
 def _start_idle(client: Client) -> int:

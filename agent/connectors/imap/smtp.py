@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 import aiosmtplib
 from aiosmtplib import SMTP
 
-from agent.connectors.account import Receipt
+from agent.connectors.account import Receipt, Ticket
 from agent.connectors.errors import OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
 from agent.connectors.network import Network
 from agent.connectors.server import Server
@@ -18,19 +18,21 @@ _TIMEOUT = 30
 _TIMEOUT_AFTER_DATA = 600  # RFC 5321, 4.5.3.2.6
 
 
-class Smtp:
+class SmtpSender:
+    """The sending half of an `ImapAccount`."""
+
     def __init__(self, server: Server, password: str, tls: ssl.SSLContext, network: Network) -> None:
         self._server = server
         self._password = password
         self._tls = tls
         self._network = network
 
-    async def check_login(self) -> None:
-        async with self._session():
+    async def check_smtp_login(self) -> None:
+        async with self._logged_in():
             pass
 
-    async def send(self, outgoing: Outgoing) -> Receipt:
-        async with self._session() as client:
+    async def send(self, outgoing: Outgoing, ticket: Ticket) -> Receipt:
+        async with self._logged_in() as client:
             international = not all(address.isascii() for address in (outgoing.sender, *outgoing.recipients))
             if international and not client.supports_extension("smtputf8"):
                 raise Refused(f"{self._server.host} cannot send to an address with non-English letters before the @.")
@@ -53,7 +55,7 @@ class Smtp:
             return Receipt(refused)
 
     @asynccontextmanager
-    async def _session(self) -> AsyncIterator[SMTP]:
+    async def _logged_in(self) -> AsyncIterator[SMTP]:
         server = self._server
         client = SMTP(
             hostname=server.host,
