@@ -15,6 +15,7 @@ from agent.calendar.broken import days_it_may_touch
 from agent.calendar.zones import UnknownZone, Zones, all_of, moment, time_of
 from agent.connectors.calendar import Busy
 from agent.connectors.errors import Refused
+from agent.mail.charsets import decode
 
 _DAY = timedelta(days=1)
 _TIMING = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID"}
@@ -48,9 +49,8 @@ def in_order(events: Iterable[Busy]) -> list[Busy]:
 
 
 def parse(raw: bytes) -> list[Component]:
-    text = raw.decode("utf-16") if raw[:2] in (b"\xff\xfe", b"\xfe\xff") and len(raw) % 2 == 0 else None
-    # Lines are folded by bytes, sometimes in the middle of a character.
-    text = (text or re.sub(rb"\r?\n[ \t]", b"", raw).decode("utf-8-sig", "replace")).strip()
+    # Lines are folded by bytes, sometimes in the middle of a character. UTF-16 is left for the parser to unfold.
+    text = decode(raw if b"\0" in raw[:4] else re.sub(rb"\r?\n[ \t]", b"", raw), "utf-8").strip()
     if not text.upper().startswith("BEGIN:VCALENDAR"):
         raise UnreadableCalendar("It is not an iCalendar file.")
     if len(re.findall(r"^BEGIN:", text, re.I | re.M)) != len(re.findall(r"^END:", text, re.I | re.M)):

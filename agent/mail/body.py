@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from agent.mail.charsets import clean, decode, one_line
 from agent.mail.flowed import unflow
-from agent.mail.html import render
 from agent.mail.limits import CUT, MAX_MARKUP, Allowance
 from agent.mail.links import Link
 from agent.mail.smime import signed_content
@@ -100,6 +99,8 @@ class Body:
     def _text(self, part: Part) -> None:
         text, self._started = self._decoded(part), True
         if part.type == "text/html" or re.match(r"(?i)\s*<(?:!doctype html|html[ >])", text[:200]):
+            from agent.mail.html import render  # lxml and tinycss2 are slow to import, and plain mail needs neither.
+
             rendered = render(text, self.allowance, with_links=self.with_links)
             text, self.hidden = rendered.text, self.hidden + rendered.hidden[:200]
             self.links += rendered.links
@@ -116,19 +117,15 @@ class Body:
     def _decoded(self, part: Part, *, unfold: bool = False) -> str:
         if self.allowance.cut_short:
             return ""
-        charset = part.parameters.get("charset", "")
-        declared = ""
         if part.type == "text/html":
             data = _PICTURE_DATA.sub(b"", part.content(), count=10_000)
-            meta = re.search(rb"(?i)<meta[^<>]{0,200}?charset=[\"']?([\w-]+)", data[:4096])
-            declared = meta[1].decode() if meta else ""
         else:
             data = part.content(4 * MAX_MARKUP)
         room = self.allowance.markup
         self.allowance.markup -= len(data)
         # Calendar lines are folded by bytes, even in the middle of a character.
         data = re.sub(rb"\r?\n[ \t]", b"", data[:room]) if unfold else data[:room]
-        return clean(decode(data, charset.partition("(")[0], hint=declared))
+        return clean(decode(data, part.parameters.get("charset", "").partition("(")[0]))
 
 
 def _is_body_text(part: Part, *, first: bool) -> bool:

@@ -31,10 +31,10 @@ class Headers:
 
     def all(self, name: str) -> list[str]:
         """With encoded words left as they are, since a header's structure is read before them."""
-        return [decode(value, hint=self.charset) for value in self.fields.get(name, [])[:200]]
+        return [self._decoded(value) for value in self.fields.get(name, [])[:200]]
 
     def get(self, name: str) -> str:
-        return decode(next(filter(None, self.fields.get(name, [])), b""), hint=self.charset)
+        return self._decoded(next(filter(None, self.fields.get(name, [])), b""))
 
     def text(self, name: str, limit: int = 2000) -> str:
         return one_line(decode_words(self.get(name)[: 20 * limit]), limit)
@@ -77,6 +77,10 @@ class Headers:
             if 1900 < date.year < 9000:
                 return date if date.tzinfo else date.replace(tzinfo=UTC)
         return None
+
+    def _decoded(self, value: bytes) -> str:
+        # A body may be in UTF-7 or UTF-16, but a header never is.
+        return decode(value, "" if value.isascii() or "utf-16" in self.charset.lower() else self.charset)
 
 
 def decode_words(text: str) -> str:

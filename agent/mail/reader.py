@@ -6,6 +6,7 @@ import re
 from agent.mail.automated import is_automated
 from agent.mail.body import Body
 from agent.mail.bounces import read_report
+from agent.mail.charsets import decode
 from agent.mail.history import Context, new_text
 from agent.mail.invitations import describe
 from agent.mail.limits import CUT, MAX_BYTES, MAX_TEXT, Allowance
@@ -53,7 +54,7 @@ def _open(raw: bytes, *, with_links: bool) -> tuple[Mail, Body]:
 def _as_sent(raw: bytes) -> memoryview:
     """Undoes what saving to a file may do to a mail."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raw = raw.decode("utf-16", "replace").encode()
+        raw = decode(raw, "utf-16").encode()
     if b"\n" not in raw[:10_000] and b"\r" in raw[:10_000]:
         raw = raw.replace(b"\r", b"\n")
     elif b"\r\r\n" in raw[:1000]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from agent.mail.charsets import guess, one_line
+from agent.mail.charsets import charset_of, one_line
 from agent.mail.headers import Headers, decode_words
 from agent.mail.limits import Allowance
 from agent.mail.transfer import transfer_decoded
@@ -72,7 +72,7 @@ def parse(data: memoryview, allowance: Allowance, depth: int = 0, default: str =
     headers.charset = next(filter(None, charsets), "")
     if not headers.charset and not all(value.isascii() for values in headers.fields.values() for value in values):
         text = next((found for found in part.walk() if found.type.startswith("text/")), None)
-        headers.charset = guess(text.content(20_000)) if text and not depth else ""
+        headers.charset = charset_of(text.content(20_000)) if text and not depth else ""
     # Read again now that the charset is known, for a file name in raw bytes.
     part.parameters = headers.parameters("content-type")
     return part

@@ -1,11 +1,11 @@
 """`countersign faq`: loads an FAQ from a file."""
 
-import codecs
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent.mail.charsets import decode
 from bot.cli.mailbox import Address, named
 from bot.cli.running import fail, with_services
 
@@ -21,11 +21,12 @@ def faq(
     """Load an FAQ for a mailbox's drafts to draw on. A question that is already there gets the new answer."""
     try:
         raw = file.read_bytes()
-        text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except OSError as error:
         fail(f"Cannot read {file}: {error.strerror}.")
-    except UnicodeDecodeError:
-        fail(f"{file} is not UTF-8 text. Save it as Markdown or plain text, in UTF-8.")
+    text = decode(raw)
+    # A Word file or a PDF decodes to noise, which must not reach a draft. UTF-8 is loaded as it is.
+    if ("\0" in text or "\ufffd" in text) and text.encode() not in raw:
+        fail(f"{file} is not text that I can read. Save it as Markdown or plain text, in UTF-8.")
 
     async def work(services: "Services") -> None:
         from agent.memory.book import Refused

@@ -15,6 +15,7 @@ from agent.calendar.propose import SCHEDULE_MEETING
 from agent.calendar.turn import CHECK
 from agent.core.gates import ASK_OWNER, WRITE_EMAIL
 from agent.mail.addresses import is_address
+from agent.mail.charsets import decode
 from agent.mail.draft import Identity
 from agent.mail.message import Mail, Unreadable
 from agent.mail.reader import read_mail
@@ -94,7 +95,7 @@ def read_cases(path: Path) -> list[Case]:
 
 
 def parse_cases(raw: bytes, file: str) -> list[Case]:
-    text = _decoded(raw, file)
+    text = decode(raw)
     if re.match(r"\s*(\[|\{\s*[\r\n])", text):
         raise SetupError(
             f"{file}, line 1: this is JSON, not JSON Lines. Put each mail on one line: jq -c '[.] | flatten[]' FILE"
@@ -113,15 +114,6 @@ def parse_cases(raw: bytes, file: str) -> list[Case]:
     if not cases:
         raise SetupError(f"{file} holds no mail. Write one JSON object a line, with from, to, subject, body, triage.")
     return cases
-
-
-def _decoded(raw: bytes, file: str) -> str:
-    encoding = json.detect_encoding(raw)
-    try:
-        return raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        number = raw[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise SetupError(f"{file}, line {number}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def _fields(line: str) -> Line:

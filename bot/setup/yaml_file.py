@@ -1,6 +1,5 @@
 """Reads a YAML file into a pydantic model. A mistake is reported with its key and line, and never with a secret."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Iterator, Mapping
@@ -10,6 +9,7 @@ from typing import Any, TypeVar, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from agent.mail.charsets import decode
 from bot.setup.settings import SetupError
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -67,7 +67,7 @@ class _Document:
         self.lines: Lines = {(): 1}
 
     def parse(self) -> Any:
-        text = _VARIABLE.sub(self._set_aside, _decoded(self._path))
+        text = _VARIABLE.sub(self._set_aside, _text_of(self._path))
         try:
             self._loader = yaml.SafeLoader(text)
             root = self._loader.get_single_node()
@@ -139,24 +139,13 @@ class _Document:
         return value or ""
 
 
-def _decoded(path: Path) -> str:
+def _text_of(path: Path) -> str:
     try:
         raw = path.read_bytes()
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in raw[:2]:
-        encodings = ["utf-16-le" if raw[0] else "utf-16-be"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            # Text copied from a web page is indented with no-break spaces.
-            return re.sub(r"\r\n?", "\n", raw.decode(encoding)).replace("\u00a0", " ")
-        except UnicodeDecodeError:
-            continue
-    raise SetupError(f"{path.name} is not text that I can read. Save it as UTF-8.")
+    # Text copied from a web page is indented with no-break spaces.
+    return re.sub(r"\r\n?", "\n", decode(raw)).replace("\u00a0", " ")
 
 
 def _syntax(error: yaml.MarkedYAMLError) -> str:

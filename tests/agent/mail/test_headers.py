@@ -1,5 +1,7 @@
 """Charsets, encoded words, people, ids and dates."""
 
+import subprocess
+import sys
 from base64 import b64encode
 
 import pytest
@@ -17,6 +19,13 @@ def word(data, charset="utf-8"):
         ("ks_c_5601-1987", "cp949", "똠얌 좋아요"),
         ("EUC-KR", "cp949", "똠얌 좋아요"),
         ("gb2312", "gb18030", "朱镕基的會議"),
+        ("gb2312", "gbk", "谢谢"),
+        ("big5-hkscs", "big5hkscs", "佢哋喺度"),
+        ("iso-2022-kr", "iso2022_kr", "안녕하세요"),
+        ("hz-gb-2312", "hz", "你好"),
+        ("cp932", "cp932", "会議"),
+        ("win-1251", "cp1251", "Да"),
+        ("us-ascii", "cp1251", "Добрый день"),
         ("x-gbk", "gbk", "明天开会吗"),
         ("Shift_JIS", "cp932", "①髙橋さん"),
         ("x-sjis", "cp932", "会議です"),
@@ -61,6 +70,14 @@ def test_a_charset_is_read_as_its_sender_meant_it(label, really, text):
         ("cp1253", "Καλημέρα, μπορούμε να μεταφέρουμε τη συνάντηση την Παρασκευή;"),
         ("cp932", "お世話になっております。明日の会議は十時からでよろしいでしょうか。"),
         ("iso2022_jp", "明日の会議"),
+        ("euc_jp", "お世話になっております。明日の会議は十時からでよろしいでしょうか。"),
+        ("cp950", "你好，我們明天下午可以開會討論這個計劃嗎？謝謝。"),
+        ("cp1250", "Jó napot, áttehetjük a megbeszélést péntekre? Előre is köszönöm."),
+        ("cp1254", "Merhaba, toplantıyı cuma gününe erteleyebilir miyiz? Teşekkürler."),
+        ("cp1255", "שלום, אפשר להזיז את הפגישה ליום שישי? תודה רבה"),
+        ("cp1256", "مرحبا، هل يمكننا تأجيل الاجتماع إلى يوم الجمعة؟ شكرا"),
+        ("cp1257", "Labas, ar galėtume perkelti susitikimą į penktadienį? Ačiū."),
+        ("cp874", "สวัสดีครับ เลื่อนการประชุมเป็นวันศุกร์ได้ไหมครับ"),
         ("gb18030", "你好，我们明天下午可以开会讨论这个项目的计划吗？谢谢。"),
         ("cp949", "안녕하세요. 내일 오후에 회의를 할 수 있을까요? 감사합니다."),
     ],
@@ -77,12 +94,31 @@ def test_a_short_raw_header_takes_the_charset_of_the_body(label):
     assert (mail.subject, mail.sender.name) == ("Счёт", "Ян")
 
 
-def test_japanese_with_the_characters_that_windows_adds():
-    assert read(part(b'\x1b$B-!$"\x1b(B ok', "text/plain; charset=iso-2022-jp")).text == "①あ ok"
+@pytest.mark.parametrize(
+    ("label", "data", "text"),
+    [
+        ("; charset=iso-2022-jp", b'\x1b$B-!$"\x1b(B ok', "\ufffdあ ok"),
+        ("; charset=utf-8", "Grüße\n".encode() + b"\xa9 Firm", "Grüße\n\ufffd Firm"),
+        ("", "Добрый день\n".encode() + b"\xa9 Firm", "Добрый день\n\ufffd Firm"),
+    ],
+)
+def test_a_character_outside_the_charset_is_marked_and_spoils_no_other(label, data, text):
+    assert read(part(data, f"text/plain{label}")).text == text
 
 
-def test_utf8_with_a_footer_in_another_charset():
-    assert read(part("Grüße, schön\n".encode() + b"\xa9 Firm")).text == "Grüße, schön\n© Firm"
+@pytest.mark.parametrize("charset", ["utf-7", "utf-16", "iso-2022-jp"])
+def test_a_header_does_not_take_a_charset_that_only_a_body_can_have(charset):
+    body = part(b64encode("Hi".encode(charset)), f"text/plain; charset={charset}", content_transfer_encoding="base64")
+    mail = read(body, subject="Grüße aus Köln".encode("cp1252"), from_="a+tag@b.example")
+    assert (mail.text, mail.subject, mail.sender.address) == ("Hi", "Grüße aus Köln", "a+tag@b.example")
+
+
+def test_plain_mail_in_utf8_loads_no_slow_library():
+    script = (
+        "import sys; from agent.mail.reader import read_mail; read_mail('Subject: Tür\\n\\nGrüße'.encode());"
+        "assert not {'chardet', 'tinycss2', 'lxml'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

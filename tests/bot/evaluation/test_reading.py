@@ -25,6 +25,7 @@ def parse(text):
     [
         *(TWO.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
         *(TWO.replace("\n", ending).encode() for ending in ("\r\n", "\r", "\r\r\n", " \t\n", "\n\ufeff")),
+        TWO.encode("cp1252"),
         TWO.rstrip().encode(),
         TWO.encode() + b"\x1a",
     ],
@@ -96,7 +97,6 @@ def test_every_bad_line_is_named_with_its_cause(bad, cause):
 @pytest.mark.parametrize(
     ("raw", "said"),
     [
-        (f"{line()}\n{line(subject='Größe')}".encode("cp1252"), "line 2: this is not UTF-8 text"),
         (f"[{line()}]", "not JSON Lines"),
         (json.dumps(json.loads(line()), indent=2), "not JSON Lines"),
         (b"", "holds no mail"),
