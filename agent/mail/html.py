@@ -45,7 +45,7 @@ def render(html: str, allowance: Allowance | None = None, *, with_links: bool = 
         if allowance.elements < 0:
             break
     parser.close()
-    page = _Page(Sheet("".join(events.css), allowance), with_links)
+    page = _Page(Sheet(["".join(pieces) for pieces in events.sheets], allowance), with_links)
     for event in events.found:
         if event is None:
             page.leave()
@@ -62,7 +62,7 @@ class _Events:
 
     allowance: Allowance
     found: list[tuple[str, dict[str, str]] | str | None] = field(default_factory=list)
-    css: list[str] = field(default_factory=list)
+    sheets: list[list[str]] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
     depth: int = 0
     in_style: bool = False
@@ -74,6 +74,7 @@ class _Events:
         if self.depth > MAX_HTML_DEPTH:
             raise Unreadable(f"its HTML is nested more than {MAX_HTML_DEPTH:,} deep")
         self.in_style = tag == "style" and attributes.get("media", "all").lower() in ("all", "screen", "")
+        self.sheets += [[]] if self.in_style else []
         self.found.append((tag, attributes))
 
     def end(self, tag: str) -> None:
@@ -83,10 +84,10 @@ class _Events:
         self.found.append(None)
 
     def data(self, text: str) -> None:
-        (self.css if self.in_style else self.text).append(text)
+        (self.sheets[-1] if self.in_style else self.text).append(text)
 
     def close(self) -> None:
-        """Text comes in pieces as small as a character. Ends a run of them."""
+        """Joins the text since the last tag, which the parser hands over in pieces as small as a character."""
         if self.text:
             self.found.append("".join(self.text))
             self.text.clear()
@@ -101,7 +102,7 @@ class _Element:
     preformatted: bool = False
     skipped: bool = False
     breaks: int = 0
-    """Line ends around it: none, one, or two for a blank line."""
+    """Line ends around the element: none, one, or two for a blank line."""
     items: int = 0
     link: str = ""
     struck: bool = False

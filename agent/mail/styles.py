@@ -1,41 +1,37 @@
-"""As much CSS as it takes to tell whether a person would see an element's text on a desktop screen."""
+"""Applies as much CSS as it takes to tell whether a person would see an element's text on a desktop screen.
+
+tinycss2 parses the CSS, and fetches nothing. Selectors are matched here, so that each step counts towards a limit.
+"""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
+
+import tinycss2
+from tinycss2.color4 import parse_color
 
 from agent.mail.limits import Allowance
 
 Style = dict[str, str]
-Colour = tuple[float, float, float] | str
+Colour = tuple[float, ...] | str
 """Red, green and blue, or a name that can only be compared with itself."""
 
-_NAMED = {
-    "white": "#fff",
-    "snow": "#fffafa",
-    "ghostwhite": "#f8f8ff",
-    "window": "#fff",
-    "black": "#000",
-    "windowtext": "#000",
-    "red": "#f00",
-    "blue": "#00f",
-    "yellow": "#ff0",
-    "gray": "#808080",
-    "grey": "#808080",
-}
+_OUTLOOK_COLOURS = {"window": "white", "windowtext": "black"}
 _PIXELS = {"pt": 4 / 3, "rem": 16, "in": 96, "cm": 38, "mm": 3.8, "pc": 16, "vw": 10, "vh": 10}
 _NUMBER = r"-?(?:\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})"
 _MATTERS = re.compile(
     r"!?(?:display|visibility|opacity|color|font(?:-size)?$|background|overflow|(?:max-)?(?:height|width)|position|left"
     r"|top|right|text-indent|margin|transform|clip|white-space|border(?:-left)?$)"
 )
-_CLEAR = re.compile(r"transparent|(?:rgb|hsl)a?\((?:[^,/ ]+[,/ ]+){3}0?(?:\.0\d*|0)%? ?\)|#\w{6}00$|#\w{3}0$")
 
 
 @dataclass(frozen=True)
 class Look:
-    """What an element hands down. A child can undo all of it but `gone`."""
+    """The appearance that an element passes on to its children. A child can undo all of it but `gone`."""
 
     gone: bool = False
     invisible: bool = False
@@ -64,7 +60,7 @@ class Look:
             size=16 if size is None else size,
             clear=self.clear
             if inherits
-            else bool(_CLEAR.match(ink)) and "text" not in style.get("background-clip", ""),
+            else _colour(ink) == "clear" and "text" not in style.get("background-clip", ""),
             colour=self.colour if inherits else _colour(ink),
             background=self._background(style),
         )
@@ -74,37 +70,42 @@ class Look:
         paint = re.sub(r"\b(?:none|initial|inherit|unset)\b", "", paint).strip()
         if "url(" in paint or "gradient(" in paint:
             return None
-        return self.background if not paint or _CLEAR.match(paint) else _colour(paint)
+        return self.background if not paint or _colour(paint) == "clear" else _colour(paint)
 
 
 class Sheet:
-    """Rules that select by tag, class, id and ancestors. Those for some screens only, or for print, are left out."""
+    """A mail's rules that select by tag, class, id and ancestors, without those for print or for some screens only."""
 
-    def __init__(self, css: str, allowance: Allowance) -> None:
+    def __init__(self, sheets: list[str], allowance: Allowance) -> None:
         self._allowance = allowance
         self._rules: dict[str, list[tuple[tuple[int, int, int], list[str], list[str], Style]]] = {}
-        opened: list[str] = []
-        allowance.style_checks -= 10 * css.count("{") + css.count("}")
-        allowance.check()
-        for order, (text, brace) in enumerate(re.findall(r"([^{}]*+)([{}]|\Z)", _uncommented(css))):
-            if brace == "{":
-                opened.append(re.sub("<!--|-->", "", text.rpartition(";")[2]).strip().lower())
-            elif brace and opened:
-                selectors = opened.pop()
-                if len(opened) < 3 and all(re.fullmatch(r"@media (only )?(screen|all)", outer) for outer in opened):
-                    self._add(selectors, declarations(text), order)
+        self._parsed: dict[str, Style] = {"": {}}
+        for order, rule in enumerate(rule for css in sheets for rule in _screen_rules(self._tokens(css))):
+            self._add(tinycss2.serialize(rule.prelude), _declarations(rule.content), order)
+
+    def _spend(self, steps: int) -> None:
+        self._allowance.style_checks -= steps
+        self._allowance.check()
+
+    def _tokens(self, css: str) -> Any:
+        self._spend(3 * len(css))
+        return tinycss2.parse_component_value_list(css.lower(), skip_comments=True)
+
+    def _inline(self, css: str) -> Style:
+        if css not in self._parsed:
+            self._parsed[css] = _declarations(self._tokens(css))
+        return self._parsed[css]
 
     def _add(self, selectors: str, whole: Style, order: int) -> None:
         whole = {name: value for name, value in whole.items() if _MATTERS.match(name)}
-        self._allowance.style_checks -= 10 * (selectors.count(",") + 1)
-        self._allowance.check()
+        self._spend(10 * (selectors.count(",") + 1))
         paints = any("background" in name for name in whole)
         for written in selectors.split(",") if whole else ():
             selector = re.sub(r"\[[^\[\]]*]|::?[\w-]+(?:\([^()]*\))?|[+~]", "", written[:300]).strip()
             exact = selector == written.strip()
             if not exact and not paints:
                 continue
-            # A rule that only may apply hides nothing, but it may give white text a background.
+            # A selector that is only partly understood hides nothing, but its rule may give white text a background.
             style = whole if exact else {"background-image": "url()"}
             if re.fullmatch(r"[\w.#*>\s-]{1,200}", selector) and (steps := selector.replace(">", " ").split()):
                 own, ancestors = (re.findall(r"[.#]?[\w-]+", text) for text in (steps[-1], " ".join(steps[:-1])))
@@ -116,27 +117,32 @@ class Sheet:
         rules = [rule for key in (*keys, "*") for rule in self._rules.get(key, ())]
         if not rules and not attributes:
             return {}
-        self._allowance.style_checks -= sum(len(rule[3]) + len(rule[2]) + 3 for rule in rules)
-        self._allowance.check()
+        self._spend(sum(len(rule[3]) + len(rule[2]) + 3 for rule in rules))
         matching = [rule for rule in rules if keys.issuperset(rule[1]) and all(ancestors[key] for key in rule[2])]
         layers = [rule[3] for rule in sorted(matching, key=lambda rule: rule[0])]
         style: Style = {}
-        for layer in (_from_attributes(keys, attributes), *layers, declarations(attributes.get("style", ""))):
+        for layer in (_from_attributes(keys, attributes), *layers, self._inline(attributes.get("style", ""))):
             style |= layer
         return style | {name[1:]: value for name, value in style.items() if name.startswith("!")}
 
 
-def declarations(text: str) -> Style:
-    """An `!important` one is kept under its name with `!` in front."""
-    style = {}
-    text = re.sub(
-        r"\\(?:0{0,4}([2-7][0-9a-fA-F]) ?)?", lambda escape: chr(int(escape[1], 16)) if escape[1] else "", text
-    )
-    for declaration in _uncommented(text).lower().split(";") if text else ():
-        name, _, value = declaration.partition(":")
-        value, important, _ = " ".join(value[:300].split()).partition("!")
-        style[important + name.strip()] = value.strip()
-    return style
+def _screen_rules(tokens: Any, depth: int = 0) -> Iterator[Any]:
+    for rule in tinycss2.parse_stylesheet(tokens):
+        if rule.type == "qualified-rule":
+            yield rule
+        elif rule.type == "at-rule" and rule.content and depth < 2:
+            condition = rule.at_keyword + tinycss2.serialize(rule.prelude)
+            if re.fullmatch(r"media\s+(only\s+)?(screen|all)\s*", condition):
+                yield from _screen_rules(rule.content, depth + 1)
+
+
+def _declarations(tokens: Any) -> Style:
+    """An `!important` declaration is kept under its name with `!` in front."""
+    return {
+        "!" * each.important + each.lower_name: " ".join(tinycss2.serialize(each.value)[:300].lower().split())
+        for each in tinycss2.parse_declaration_list(tokens)
+        if each.type == "declaration"
+    }
 
 
 def _from_attributes(keys: set[str], attributes: dict[str, str]) -> Style:
@@ -188,17 +194,11 @@ def _length(value: str, inherited: float) -> float | None:
 
 @lru_cache(maxsize=1024)
 def _colour(value: str) -> Colour | None:
-    value = _NAMED.get(value.partition(" ")[0], value)
-    if found := re.match(r"#([0-9a-f]{6}|[0-9a-f]{3})(?:ff?)?\b", value):
-        red, green, blue = bytes.fromhex(found[1] if len(found[1]) == 6 else "".join(digit * 2 for digit in found[1]))
-        return red, green, blue
-    if found := re.match(rf"rgba?\( ?({_NUMBER})(%?)[, ]+({_NUMBER})%?[, ]+({_NUMBER})", value):
-        scale = 2.55 if found[2] else 1
-        return float(found[1]) * scale, float(found[3]) * scale, float(found[4]) * scale
-    if re.match(r"hsla?\([^,]+,[^,]+, ?100%", value):
-        return 255, 255, 255
-    return value if value.isalpha() and value not in ("initial", "revert", "currentcolor") else None
-
-
-def _uncommented(css: str) -> str:
-    return re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", css)
+    """The colour that the value starts with: "clear" if it is transparent, and None if it is not understood."""
+    first = value.partition(" ")[0]
+    # tinycss2 raises for a malformed color(), and for colour spaces that it cannot convert.
+    with suppress(ValueError, IndexError, NotImplementedError):
+        found = parse_color(tinycss2.parse_component_value_list(_OUTLOOK_COLOURS.get(first, value))[0])
+        if found and found != "currentcolor":
+            return "clear" if found.alpha < 0.1 else tuple(255 * (each or 0) for each in found.to("srgb").coordinates)
+    return value if value.isalpha() and value not in ("initial", "revert", "currentcolor", "clear") else None

@@ -36,6 +36,7 @@ from tests.support.mime import file, html, letter, multi, part, read
             "desk",
         ),
         ('<style>.a{display:none}</style><p class=a style="display:block">own', "own"),
+        ("<p style=\"font-family:'a;display:none;';color:color();background:lab(50 0 0)\">odd", "odd"),
         ('<p style="opacity:.8;height:0;mso-hide:all;font-size:.8em">faint', "faint"),
     ],
 )
@@ -66,11 +67,16 @@ def test_html_reads_as_it_looks(markup, text):
                 "color:rgb(254, 254, 254)",
                 "color:#036;background-color:#003366",
                 "color:navy;background:navy",
+                "color:navy;background:#000080",
+                "color:hsl(0 0% 100%)",
+                "color:#0000",
+                "font-family:'a/*';display:none",
                 "transform:scale(0)",
                 r"displ\61 y:n\one",
             )
         ),
         "<p hidden>SECRET</p>",
+        "<style>p{color:rgb(</style><style>@media screen{.a{display:none}}</style><p class=a>SECRET</p>",
         "<font color=white>SECRET</font>",
         '<p class="a b">SECRET</p><style><!-- .c, p.b {display:none} --></style>',
         '<style>#x span{font-size:0!important}</style><p id=x><span style="font-size:12px">SECRET</span></p>',
@@ -218,6 +224,18 @@ def test_signed_mail_is_opened_and_encrypted_mail_says_so(streamed):
     mail = read(signed_data(content, streamed=streamed))
     assert (mail.text, mail.attachments) == ("Will you come?", ["map.pdf"])
     assert read(signed_data(content, streamed=streamed, kind=3)).text == ENCRYPTED
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_start_of_a_signed_mail_is_read_as_a_search_downloads_it(streamed):
+    raw = letter(signed_data(multi("mixed", part("Will you come?"), file("a.pdf", "QUJD" * 2000)), streamed=streamed))
+    assert read_mail(raw[:-4000]).text == "Will you come?"
+
+
+def test_a_style_sheet_in_another_file_is_not_loaded(tmp_path):
+    (sheet := tmp_path / "hide.css").write_text("p{display:none}")
+    markup = f'<link rel=stylesheet href="{sheet.as_uri()}"><style>@import "{sheet.as_uri()}";</style><p>Shown'
+    assert read(html(markup)).text == "Shown"
 
 
 WHOLE = letter(multi("mixed", part(b64encode("Grüße".encode()), content_transfer_encoding="base64"), file("a.pdf")))

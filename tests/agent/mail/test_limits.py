@@ -59,6 +59,7 @@ def test_mail_at_the_limits_is_read():
         (lambda: b"To: a@x.example\n" * 200_000, "headers are larger than 2 MB"),
         (lambda: letter(html("<div>" * 100_000)), "HTML is nested more than 2,000 deep"),
         (lambda: letter(html(f"<style>{'i,' * 400_000}p{{color:red}}</style>")), "too many style rules"),
+        (lambda: letter(html(f'<p style="{"a:b;" * 300_000}">')), "too many style rules"),
     ],
 )
 def test_past_a_limit(make, reason):
