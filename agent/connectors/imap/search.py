@@ -1,12 +1,14 @@
 """Finds mail on an IMAP server. The server searches, and only the mail that is returned is downloaded."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from email.utils import quote
 from itertools import groupby
 from typing import Any
 
-from imapclient.imapclient import _literal
+from imapclient.datetime_util import format_criteria_date
 
 from agent.connectors.account import MAX_CONVERSATION, Found, Place, Query
 from agent.connectors.found import PREVIEW_BYTES, ids_of, read_found
@@ -15,11 +17,13 @@ from agent.connectors.imap.session import Client, body_of
 from agent.mail.message import Mail
 
 Criteria = list[Any]
+"""IMAP's own words as `str`, and the text to search for as `bytes`."""
 Dated = dict[Ref, datetime]
 
-# Without SORT, UIDs give only the order of filing. The arrival times of this many more put that right.
+# UIDs give the order of filing, not of arrival. Without SORT, this many extra mails are fetched and sorted by date.
 _DATED_BEYOND_LIMIT = 200
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_SYNTAX = re.compile(rb"[(){}\[\]%*]")
 
 
 def search(folders: Folders, query: Query, client: Client) -> list[Found]:
@@ -35,7 +39,7 @@ def search(folders: Folders, query: Query, client: Client) -> list[Found]:
     since = query.since.astimezone(UTC) if query.since else None
     if since:
         # The server compares days, in a zone of its own.
-        criteria += ["SINCE", (since - timedelta(days=1)).date()]
+        criteria += ["SINCE", format_criteria_date(since - timedelta(days=1)).decode()]
     if query.folder == "all":
         places = folders.everywhere(client)
     else:
@@ -84,7 +88,7 @@ def conversation(folders: Folders, mail: Mail, ref: str, client: Client) -> list
 def locate(
     folders: Folders, ref: str, message_id: str | None, client: Client, *, write: bool = False
 ) -> tuple[Ref, Status] | None:
-    """Where the mail is now, leaving that folder selected."""
+    """Finds the folder and UID that the mail has now, and leaves that folder selected."""
     if known := Ref.parse(ref):
         name = known.name or folders.name(client, known.place)
         status = folders.select(client, name, write=write)
@@ -108,7 +112,7 @@ def gone_from_inbox(folders: Folders, mails: Mapping[str, str | None], client: C
     refs = {ref: known for ref in mails if (known := Ref.parse(ref)) and known.place == "inbox"}
     valid = {ref: known.uid for ref, known in refs.items() if known.validity == status[b"UIDVALIDITY"]}
     present = _present(client, list(valid.values()))
-    # With its UID void and no Message-ID, nothing can be said about a mail.
+    # A mail whose UID is no longer valid and that has no Message-ID cannot be looked up, so it does not count as gone.
     unknown = {ref for ref in refs.keys() - valid.keys() if not mails[ref]}
     doubtful = [ref for ref in mails if valid.get(ref) not in present and ref not in unknown]
     return {ref for ref in doubtful if not uids_with_id(client, mails[ref])}
@@ -131,7 +135,7 @@ def _matches(folders: Folders, places: list[tuple[Place, str]], criteria: Criter
         if not (status := folders.select(client, name)):
             continue
         if client.has_capability("SORT"):
-            uids = client.sort(["REVERSE ARRIVAL"], ["UNDELETED", *criteria])[: 2 * most]
+            uids = client.sort(["REVERSE ARRIVAL"], _undeleted(criteria))[: 2 * most]
         else:
             uids = sorted(_search(client, criteria))[-most - _DATED_BEYOND_LIMIT :]
         for uid, data in client.fetch(uids, ["INTERNALDATE"]).items():
@@ -158,7 +162,7 @@ def _download(folders: Folders, refs: Collection[Ref], client: Client) -> dict[R
 
 def _search(client: Client, criteria: Criteria) -> list[int]:
     plain = all(item.isascii() for item in criteria if isinstance(item, bytes))
-    return list(client.search(["UNDELETED", *criteria], None if plain else "UTF-8"))
+    return list(client.search(_undeleted(criteria), None if plain else "UTF-8"))
 
 
 def _any_of(choices: Iterable[Iterable[Any]]) -> Criteria:
@@ -167,6 +171,19 @@ def _any_of(choices: Iterable[Iterable[Any]]) -> Criteria:
 
 
 def _text(value: str) -> bytes:
-    """IMAPClient passes on line breaks, brackets and braces as they are, and the server would read them as syntax."""
-    text = "".join(letter if letter.isprintable() else " " for letter in value).strip().encode()
-    return text if set(text).isdisjoint(b"(){}[]%*") else _literal(text)
+    """Replaces line breaks and other control characters, which would end the command."""
+    return "".join(letter if letter.isprintable() else " " for letter in value).strip().encode()
+
+
+def _undeleted(criteria: Criteria) -> Criteria | str:
+    """The criteria as IMAPClient takes them, for mail that is not flagged as deleted.
+
+    In a list, IMAPClient leaves an ASCII word such as `50%` unquoted, and the server reads it as syntax. Such criteria
+    go as one string, quoted here. A string must be all ASCII, so beside other text the word shrinks to its longest
+    harmless piece, and may match more mail.
+    """
+    words = ["UNDELETED", *criteria]
+    risky = [w for w in criteria if isinstance(w, bytes) and w.isascii() and b" " not in w and _SYNTAX.search(w)]
+    if risky and all(word.isascii() for word in words):
+        return " ".join(f'"{quote(word.decode())}"' if isinstance(word, bytes) else word for word in words)
+    return [max(_SYNTAX.split(word), key=len) if word in risky else word for word in words]

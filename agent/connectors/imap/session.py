@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
@@ -23,7 +24,7 @@ T = TypeVar("T")
 Client = Any
 
 _TIMEOUT = 60
-# Codes and words with which a server says that a refusal is its own trouble, and will pass.
+# Codes and words with which a server says that a refusal is its own fault and temporary.
 _PASSING = re.compile(
     r"\[(?:INUSE|LIMIT|SERVERBUG)]|unavailable|temporar|throttl|bandwidth|too many|try again|not connected"
     r"|socket error",
@@ -42,8 +43,26 @@ def is_passing(error: Exception) -> bool:
 
 
 def body_of(data: dict[bytes, Any]) -> bytes | None:
-    """The one section that was fetched. Servers differ in how they spell its name."""
+    """Returns the body section from the answer to a FETCH. Servers differ in how they spell the section's name."""
     return next((value for key, value in data.items() if key.startswith(b"BODY[")), None)
+
+
+@dataclass(frozen=True)
+class _TlsForHost:
+    """Stands in for a TLS context, to check the certificate against the server's name and not the address dialled."""
+
+    context: ssl.SSLContext
+    host: str
+
+    def wrap_socket(self, sock: socket.socket, server_hostname: str) -> ssl.SSLSocket:
+        return self.context.wrap_socket(sock, server_hostname=self.host)
+
+
+class _Client(IMAPClient):  # type: ignore[misc]
+    def fetch(self, uids: list[int], items: list[str]) -> dict[int, Any]:
+        # A server may add news of other mail, such as a flag that the person's phone has just set.
+        answer = super().fetch(uids, items)
+        return {uid: answer[uid] for uid in uids if uid in answer}
 
 
 class ImapSession:
@@ -91,31 +110,25 @@ class ImapSession:
                     raise RetryLater(f"{server.host} is busy just now: {error}") from error
                 raise Refused(f"{server.host} refused an IMAP command: {error}") from error
 
-    def _connect(self) -> socket.socket:
+    def _connect(self, tls: _TlsForHost) -> Client:
+        """IMAPClient gets an address that was checked, never the name, which it would resolve a second time."""
         server = self._server
-        plain = self._network.connect(server.host, server.port, _TIMEOUT, guarded=server.guarded)
-        return self._tls.wrap_socket(plain, server_hostname=server.host) if server.security == "tls" else plain
+        failure = OSError(f"{server.host} has no address")
+        for address in self._network.addresses(server.host, guarded=server.guarded):
+            try:
+                return _Client(address, server.port, ssl=server.security == "tls", ssl_context=tls, timeout=_TIMEOUT)
+            except ssl.SSLError:
+                raise
+            except OSError as error:
+                failure = error
+        raise failure
 
     def _log_in(self) -> Client:
         server = self._server
-        connect = self._connect
-
-        class Connection(imaplib.IMAP4):
-            def _create_socket(self, timeout: float | None = None) -> socket.socket:
-                return connect()
-
-        class OverOurSocket(IMAPClient):  # type: ignore[misc]
-            def _create_IMAP4(self) -> imaplib.IMAP4:
-                return Connection(server.host, server.port)
-
-            def fetch(self, uids: list[int], items: list[str]) -> dict[int, Any]:
-                # A server may add news of other mail, such as a flag that the person's phone has just set.
-                answer = super().fetch(uids, items)
-                return {uid: answer[uid] for uid in uids if uid in answer}
-
-        # The answer to a search is one line, and imaplib's own limit is passed at about 140,000 mails.
+        tls = _TlsForHost(self._tls, server.host)
+        # The answer to a search is one line, which passes imaplib's limit at about 140,000 mails. No option raises it.
         imaplib._MAXLINE = 50_000_000  # type: ignore[attr-defined]
-        client = OverOurSocket(server.host, server.port, ssl=server.security == "tls", timeout=_TIMEOUT)
+        client = self._connect(tls)
         client.normalise_times = False
         try:
             # IMAPClient writes a search in pieces, and the second would wait 40 ms for the first to be acknowledged.
@@ -123,7 +136,7 @@ class ImapSession:
             if server.security == "starttls":
                 if not client.has_capability("STARTTLS"):
                     raise Refused(f"{server.host} offers no STARTTLS, so the password was not sent. Use imaps://.")
-                client.starttls(self._tls)
+                client.starttls(tls)
             if (server.user + self._password).isascii():
                 client.login(server.user, self._password)
             else:

@@ -53,8 +53,9 @@ def test_the_operator_may_allow_private_hosts_or_name_them(allowed, guarded):
     assert stub.dialled == [("10.1.2.3", 993), ("fd00::1", 993)]
 
 
-async def test_every_connection_is_checked_and_goes_to_the_address_that_was_checked():
+async def test_every_connection_is_checked_and_goes_to_the_address_that_was_checked(monkeypatch):
     stub = Stub([PUBLIC], ["10.1.2.3"], [PUBLIC], ["10.1.2.3"])
+    monkeypatch.setattr("socket.create_connection", stub.dial)  # IMAPClient opens its own socket.
     urls = {"imap": "imaps://mail.example", "smtp": "smtps://mail.example"}
     config = urls | {"typed_in_slack": list(urls.values())}
     account = open_account("imap", "a@b.example", config, {"password": "pw"}, Access(network=stub.network()))

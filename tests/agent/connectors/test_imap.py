@@ -1,6 +1,7 @@
 """IMAP and SMTP: encryption, servers that lack extensions, and servers that fail."""
 
 import asyncio
+import socket
 import ssl
 from contextlib import AsyncExitStack, aclosing
 from datetime import UTC, datetime, timedelta
@@ -205,6 +206,31 @@ async def test_a_server_that_keeps_no_keywords_says_so(box):
     box.server.relay.hides = [b"\\*"]
     with pytest.raises(Refused, match="does not keep labels"):
         await box.account.label(await box.received(mail()), None, "Done")
+
+
+async def test_a_word_that_looks_like_syntax_is_found_beside_one_that_is_not_ascii(box):
+    box.server.deliver(mail(subject="Größe 50% {name}"))
+    box.server.deliver(mail(subject="Größe 50"))
+    for words, count in (("50%", 1), ("Größe {name}", 1), ("Größe zz)", 0)):
+        assert len(await box.account.search(Query(words=words, since=datetime(2020, 1, 1, tzinfo=UTC)))) == count
+
+
+async def test_the_next_address_is_tried_if_one_does_not_answer(box, monkeypatch):
+    dial, dialled = socket.create_connection, []
+
+    def refuse_the_first(address, *args, **options):
+        dialled.append(address[0])
+        if len(dialled) == 1:
+            raise ConnectionRefusedError
+        return dial(address, *args, **options)
+
+    monkeypatch.setattr("socket.create_connection", refuse_the_first)
+    server = Server("mail.example", box.server.relay.port, box.server.imap.user, "none")
+    network = Network(resolve=lambda host: ["::1", "127.0.0.1"])
+    account = ImapAccount(server, server, PASSWORD, ssl.create_default_context(), network)
+    assert await account.search(Query()) == []
+    await account.close()
+    assert dialled == ["::1", "127.0.0.1"]
 
 
 async def test_mail_filed_in_the_persons_own_folders_is_found(box):
