@@ -106,13 +106,13 @@ def _settle_rules(event: Component) -> None:
 
 
 def _note_length(event: Component) -> None:
-    """The library adds a length to the wall clock. Hours are exact, though, also in the night that clocks change."""
+    """Notes the event's exact length, since the library adds by the wall clock and errs when the clocks change."""
     begins = time_of(event, "DTSTART")
     if not isinstance(begins, datetime) or any(line.params.get("VALUE") == "PERIOD" for line in all_of(event, "RDATE")):
         return
     if "DTEND" in event and isinstance(ends := time_of(event, "DTEND"), datetime):
         wall, exact = ends - begins, ends.astimezone(UTC) - begins.astimezone(UTC)
-        # Whole days by the clock stay whole days in each repeat.
+        # An event that lasts whole days by the clock does so in each repeat, even across a clock change.
         days = wall.days if ends.tzinfo is begins.tzinfo and not wall.seconds else 0
         rest = timedelta() if days else exact
     elif "DURATION" in event:

@@ -1,4 +1,4 @@
-"""Tells mail from a machine from mail that a person wrote, even through a form, an alias or a group."""
+"""Decides whether a machine sent a mail. A person who writes through a form, an alias or a group is no machine."""
 
 import re
 
@@ -64,7 +64,7 @@ def is_mail_system(sender: Address) -> bool:
 
 
 def _is_team_alias(headers: Headers, writer: Address, precedence: str) -> bool:
-    """As against a public list or a newsletter."""
+    """Whether the list that carried the mail is a team's own, and not a public list or a newsletter."""
     unsubscribe = headers.get("list-unsubscribe").lower()
     if "x-google-group-id" in headers or "googlegroups" in unsubscribe or "x-original-sender" in headers:
         return not unsubscribe or "googlegroups" in unsubscribe or "+unsubscribe@" in unsubscribe

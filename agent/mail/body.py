@@ -38,7 +38,7 @@ class Body:
         return "\n\n".join(self.texts)
 
     def add(self, part: Part, *, resource: bool = False) -> None:
-        """A `resource` is there for the HTML beside it to use."""
+        """A `resource` is a part, such as a logo, that is there for the HTML beside it to use."""
         if part.type == "multipart/encrypted":
             self.texts.append(ENCRYPTED)
         elif part.type == "multipart/alternative":
@@ -142,7 +142,7 @@ def _is_frame(part: Part) -> bool:
 
 
 def _shown_name(part: Part, resource: bool) -> str:
-    """Nothing for signatures, machine-readable reports and pictures that only decorate."""
+    """The file name to show, which is empty for signatures, machine-readable reports and decorative pictures."""
     if _SIGNATURE.fullmatch(part.type) or part.name.lower() == "smime.p7s":
         return ""
     if part.name:

@@ -43,7 +43,7 @@ class Report:
 
 
 def read_report(root: Part, sender: Address, text: str, allowance: Allowance) -> Report | None:
-    """None for any mail but a mail system's own report. `text` is the mail's readable text."""
+    """Returns None unless the mail is a mail system's own report. `text` is the mail's readable text."""
     parts = [part for part in root.walk() if part.type.endswith("delivery-status")]
     official = parts and root.type == "multipart/report"
     if not official and not is_mail_system(sender) and "x-failed-recipients" not in root.headers:
@@ -51,7 +51,7 @@ def read_report(root: Part, sender: Address, text: str, allowance: Allowance) ->
     copy = _COPY.search(text[:_READ])
     notice = text[: copy.start() if copy else _READ].strip()
     statuses = [clean(decode(part.content(_READ))).strip() for part in parts[:5]]
-    # Some servers give their words for people the type of the part for machines.
+    # Some servers put the explanation for people in the part that is meant for machine-readable status.
     notice = notice or next((status for status in statuses if not re.match(r"[\w-]+:", status)), "")
     failures, delays = _statuses("\n\n".join(statuses))
     if not failures and not delays:
@@ -70,7 +70,7 @@ def read_report(root: Part, sender: Address, text: str, allowance: Allowance) ->
 
 
 def _statuses(status: str) -> tuple[list[str], list[str]]:
-    """Who failed and who is delayed, each with the reason."""
+    """Lists the recipients whose delivery failed and those whose delivery is delayed, each with the reason."""
     failures, delays = [], []
     unfolded = re.sub(r"\n[ \t]+", " ", status)
     blocks: list[dict[str, str]] = [{}]

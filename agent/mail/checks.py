@@ -1,4 +1,4 @@
-"""Slips that are worth a second look before a draft goes out."""
+"""Finds likely mistakes in a draft, for the reviewer to see before it is sent."""
 
 import re
 

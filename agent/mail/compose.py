@@ -24,7 +24,7 @@ class Outgoing:
     """The provider's name for the mail that this answers."""
     files: Sequence[Attachment] = ()
     without_files: bytes = b""
-    """With `files`, the same mail for a provider that takes a large one only in pieces."""
+    """The mail without its attachments, for a provider to which large `files` must be uploaded separately."""
 
 
 def compose(

@@ -51,7 +51,7 @@ def _printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Identity:
-    """Who a mailbox is."""
+    """The name and addresses under which a mailbox sends."""
 
     name: str
     address: str
@@ -62,7 +62,7 @@ class Identity:
         return address.lower() in own or re.sub(r"\+[^@]*@", "@", address.lower()) in own
 
     def wrote(self, mail: Mail) -> bool:
-        """False for a contact form that sends as the mailbox, with the visitor in Reply-To."""
+        """Whether the mailbox wrote the mail. A contact form that sends as the mailbox does not count."""
         return self.owns(mail.sender.address) and all(self.owns(person.address) for person in mail.reply_to)
 
     def sender_for(self, mail: Mail | None) -> Address:

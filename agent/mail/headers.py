@@ -30,7 +30,7 @@ class Headers:
         return name in self.fields
 
     def all(self, name: str) -> list[str]:
-        """With encoded words left as they are, since a header's structure is read before them."""
+        """Every value of the header. Encoded words stay encoded, since a header's structure is read before them."""
         return [self._decoded(value) for value in self.fields.get(name, [])[:200]]
 
     def get(self, name: str) -> str:

@@ -31,7 +31,7 @@ class Context:
         return self.has_parents or bool(phrases.REPLY_SUBJECT.match(self.subject))
 
     def goes_to(self, quoted_sender: str) -> bool:
-        """Every firm has a support@, so beside an address only that address or a full name counts."""
+        """Whether the quoted sender is a recipient. A name like Support is too common to count beside an address."""
         names = [name for p in self.recipients for name in (p.name, p.address, p.address.partition("@")[0])]
         if "@" in quoted_sender:
             names = [name for name in names if "@" in name or " " in name]
@@ -74,7 +74,7 @@ def new_text(text: str, context: Context) -> str:
 
 
 def _names(text: str, name: str) -> bool:
-    """As a whole word, in scripts that set words apart."""
+    """Whether the text holds the name: as a whole word, in scripts that put spaces between words."""
     text, name = text.lower(), name.lower()
     return name in text and bool(re.search(rf"(?<![a-z0-9.]){re.escape(name)}(?![a-z0-9])", text))
 
@@ -84,7 +84,7 @@ def _bare(line: str) -> str:
 
 
 def _starts_forward(line: str, previous: str) -> bool:
-    """Apple Mail puts the marker itself inside the quote."""
+    """Whether the line marks a forward. Apple Mail puts that marker inside the quote."""
     if line.startswith(">"):
         return not previous.startswith(">") and bool(phrases.FORWARDED.fullmatch(line[1:].strip()))
     return len(line) < 120 and bool(phrases.FORWARDED.fullmatch(line))
@@ -151,7 +151,7 @@ def _header_block(bare: list[str], at: int) -> str | None:
             break
     if "from" not in labels or not re.search(r"\d", labels.get("date", "")):
         return None
-    # A journey has a From, a To and a Date as well.
+    # A travel itinerary also has From, To and Date lines, so those labels alone prove nothing.
     if "@" in labels["from"]:
         return labels["from"] if "subject" in labels or "to" in labels else None
     return labels["from"] if "subject" in labels and _TIME.search(labels["date"]) else None
@@ -215,6 +215,6 @@ def _text_above(bare: list[str], at: int) -> int:
 
 
 def _above_rules(bare: list[str], at: int) -> int:
-    """Includes a dividing line just above."""
+    """Moves the start of the history up, to take in a dividing line just above it."""
     above = _text_above(bare, at)
     return above if above >= 0 and re.fullmatch(r"[-_=*]{5,}", bare[above]) else at

@@ -19,7 +19,7 @@ CUT = "[The rest of this mail is too long to show.]"
 
 @dataclass
 class Allowance:
-    """What is left for one mail, shared by the mails inside it."""
+    """How much of each limit one mail has left. Mails attached to it draw on the same allowance."""
 
     parts: int = MAX_PARTS
     header_bytes: int = MAX_HEADER_BYTES

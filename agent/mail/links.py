@@ -7,26 +7,26 @@ from urllib.parse import parse_qs, urlsplit
 from agent.mail.charsets import one_line
 
 Link = tuple[str, str]
-"""Its words and its target."""
+"""A link's words and its target."""
 
 _MOST = 10
 _LONGEST_TARGET = 300
 
 
 def shown_links(links: Iterable[Link], text: str) -> list[str]:
-    """Those whose words are in `text`, each as `words <target>`."""
+    """Lists the links whose words are in `text`, each as `words <target>`."""
     flat, shown = " ".join(text.split()), dict[str, str]()
     for words, target in links:
         target = "".join(one_line(_unwrapped(target), 4000).split())
         if len(shown) < _MOST and words in flat and target.partition("//")[2].rstrip("/") not in words:
-            # Half an address would lead nowhere, so a long one is known by its host.
+            # A URL that was cut short would lead nowhere, so only the host of a long one is shown.
             short = target if len(target) <= _LONGEST_TARGET else "/".join(target.split("/")[:3])[:100] + "/…"
             shown.setdefault(target, f"{one_line(words, 80)} <{short}>")
     return list(shown.values())
 
 
 def _unwrapped(target: str) -> str:
-    """Microsoft 365 sends every link through a scanner of its own."""
+    """Returns the real target of a link that Microsoft 365 has rewritten to go through its Safe Links scanner."""
     with suppress(ValueError, KeyError):
         parts = urlsplit(target)
         if (parts.hostname or "").endswith(".safelinks.protection.outlook.com"):

@@ -36,7 +36,7 @@ class Mail(BaseModel, frozen=True):
 
     message_id: str | None = None
     parents: list[str] = []
-    """The Message-IDs that it follows, oldest first; the last is the one it answers."""
+    """The Message-IDs of earlier mails in the thread, oldest first. This mail answers the last."""
     sender: Address = Address()
     reply_to: list[Address] = []
     """Where a plain reply goes: Reply-To, or else the sender."""
@@ -46,7 +46,7 @@ class Mail(BaseModel, frozen=True):
     subject: str = ""
     date: datetime | None = None
     text: str = ""
-    """What is new in it, without the quoted history at its end."""
+    """What is new in the mail, without the quoted history at its end."""
     full_text: str = ""
     attachments: list[str] = []
     links: list[str] = []
@@ -55,17 +55,17 @@ class Mail(BaseModel, frozen=True):
     bounce_of: str | None = None
     """For a bounce, the Message-ID of the mail that did not arrive."""
     hides_text: bool = False
-    """Its HTML holds text that a person would not see, which is left out of `text` and `full_text`."""
+    """Whether the HTML holds text that a person would not see, which is left out of `text` and `full_text`."""
 
     @property
     def fingerprint(self) -> str:
-        """The same for two deliveries of one mail. A Message-ID alone can be missing, or shared."""
+        """A key that is the same for two deliveries of one mail. A Message-ID alone can be missing, or shared."""
         parts = (self.message_id, self.sender.address, self.subject, self.date, self.full_text, self.attachments)
         return hashlib.sha256(ascii([str(part) for part in parts]).encode()).hexdigest()[:32]
 
     @property
     def authors(self) -> list[str]:
-        """The addresses at which an answer reaches whoever wrote it, in lower case."""
+        """The addresses at which an answer reaches whoever wrote the mail, in lower case."""
         return [person.address.lower() for person in (self.sender, *self.reply_to)]
 
     @property

@@ -39,7 +39,7 @@ def people(headers: Headers, name: str) -> list[Address]:
 
 
 def author(headers: Headers) -> Address:
-    """Whom the mail is from. With no address anywhere, at least the name."""
+    """Returns the mail's sender. If no header has an address, only the name is filled in."""
     if found := people(headers, "from"):
         return found[0]
     name = headers.text("from", 200).strip('<>" ')

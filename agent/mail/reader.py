@@ -1,4 +1,4 @@
-"""Turns the bytes of a mail into a `Mail`, however its sender bent the standards. Headers alone will do."""
+"""Turns the bytes of a mail into a `Mail`, however its sender bent the standards. The body may be missing."""
 
 import codecs
 import re
@@ -112,7 +112,7 @@ def _inner(part: Part, allowance: Allowance, with_links: bool) -> Mail | None:
 
 
 def _invitations(body: Body) -> list[str]:
-    """Google sends each twice, and the mail's own text usually repeats the description."""
+    """Describes each invitation once. Google sends two copies, and the mail's text often repeats the description."""
     said = " ".join(body.text.split())
     shown = []
     for calendar in list(dict.fromkeys(body.calendars))[:10]:
@@ -133,6 +133,6 @@ def _cut(text: str) -> str:
 
 
 def _file_type(part: Part) -> str:
-    """Without a calendar's `method`, so that passing an invitation on does not invite anyone."""
+    """The content type without a calendar's `method`, so that forwarding an invitation does not invite anyone."""
     charset = part.parameters.get("charset")
     return f"{part.type}; charset={charset}" if charset else part.type

@@ -1,4 +1,8 @@
-"""Takes the content out of an S/MIME signed-data structure. The signature is not checked."""
+"""Takes the content out of an S/MIME signed-data structure. The signature is not checked.
+
+asn1crypto is not used here: it refuses the start of a mail, which is all that a search downloads, takes quadratic time
+over a streamed signature, and cannot be stopped at a limit.
+"""
 
 _SIGNED_DATA = bytes.fromhex("2a864886f70d010702")
 _CONSTRUCTED = 0x20
@@ -6,7 +10,7 @@ _MAX_CHUNKS = 500_000
 
 
 def signed_content(data: bytes) -> bytes | None:
-    """None if it is encrypted or damaged. Reads BER, as streaming signers such as Outlook leave lengths open."""
+    """Returns None for encrypted or damaged data. Reads BER, as signers such as Outlook leave lengths open."""
     try:
         _, at, _ = _element(data, 0)  # ContentInfo
         _, start, at = _element(data, at)
@@ -33,7 +37,7 @@ def _element(data: bytes, at: int) -> tuple[int, int, int]:
 
 
 def _after(data: bytes, at: int) -> int:
-    """Where the element ends. One of open length ends with two zero bytes."""
+    """Finds where the element ends. An element of open length ends with two zero bytes."""
     depth = 0
     for _ in range(_MAX_CHUNKS):
         tag, start, end = _element(data, at)

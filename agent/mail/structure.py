@@ -103,7 +103,7 @@ def split_headers(data: memoryview, allowance: Allowance) -> tuple[Headers, memo
 
 
 def _header_lines(block: list[bytes]) -> int:
-    """Stray lines among headers are damage. With no header after them, they are a body that lacks its blank line."""
+    """Counts the header lines. Stray lines with no header after them are a body that lacks its blank line."""
     stray = None
     for at, line in enumerate(block):
         if stray is not None:

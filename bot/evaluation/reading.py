@@ -27,7 +27,7 @@ from bot.setup.settings import SetupError
 USUAL_DATE = datetime(2027, 3, 1, 9, 30, tzinfo=UTC)
 
 _TOOLS = (WRITE_EMAIL.name, ASK_OWNER.name, CHECK, SCHEDULE_MEETING.name)
-# As LangChain's agents-from-scratch names them. Our graph ends by itself, so it has no "done".
+# The tools' names in LangChain's agents-from-scratch. Our graph ends by itself, so it has no "done".
 _OTHER_NAMES = {
     "question": ASK_OWNER.name,
     "send_email_tool": WRITE_EMAIL.name,
@@ -126,7 +126,7 @@ def _fields(line: str) -> Line:
     except RecursionError:
         raise ValueError("not valid JSON: it is nested too deeply") from None
     fields: dict[str, Any] = {key.strip().lower(): value for key, value in given.items() if value is not None}
-    # Other keys are the file's own business, but a slip of the pen must not drop an expectation unnoticed.
+    # Unknown keys are allowed, but one that looks like a typo is refused, or its expectation would be lost unnoticed.
     for key in fields.keys() - _KEYS:
         if meant := get_close_matches(key, [known for known in _KEYS if known not in fields], 1, 0.8):
             raise ValueError(f'unknown key {key!r}. Write "{meant[0]}"')
@@ -166,7 +166,7 @@ def _case(name: str, line: Line) -> Case:
 
 
 def _mail(headers: dict[str, str], body: str) -> Mail:
-    """Through the real reader, which also finds quoted history and tells a machine from a person."""
+    """Builds the mail with the real reader, so that quoted history and automated mail are found as in real use."""
     lines = [f"{name}: {' '.join(value.split())}" for name, value in headers.items() if value.strip()]
     raw = "\n".join([*lines, "Content-Type: text/plain; charset=utf-8", "", body])
     try:

@@ -121,7 +121,7 @@ class _Document:
             if (parsed := self._value(value, (*key, name.value))) is not None:
                 yield name.value, parsed
             elif ":" in name.value:
-                # Named without what follows the colon, which may be a secret.
+                # The message leaves out what follows the colon, which may be a secret.
                 meant = (*key, name.value.partition(":")[0])
                 self.lines[meant] = name.start_mark.line + 1
                 self.fault(meant, "needs a space after its colon.")

@@ -1,4 +1,7 @@
-"""A model's Markdown as Slack rich text. It yields text, styles and lists, and never a link or a mention."""
+"""Turns a model's Markdown into Slack rich text: text, styles and lists, and never a link or a mention.
+
+This is not CommonMark, under whose rules `2*3*4` loses its stars and `**「会議」**は` is not bold.
+"""
 
 import re
 

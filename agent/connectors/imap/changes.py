@@ -1,7 +1,8 @@
-"""What is new in an IMAP folder. The cursor holds, for each folder, its UIDVALIDITY and the next UID to read.
+"""Finds new mail in an IMAP folder. The cursor holds, for each folder, its UIDVALIDITY and the next UID to read.
 
-A new UIDVALIDITY voids the UIDs. The folder is then read again from `start`, less the mail that was there before: a
-move between servers can give that new arrival times, so it is known by its Date, or by its mark in `old`.
+A new UIDVALIDITY voids the UIDs, and the folder is then read again from `start`. Mail from before `start` is left out.
+A move between servers can give such mail a new arrival time, so it is recognised by its Date, or by a hash of its
+headers in `old`.
 """
 
 import hashlib
@@ -48,7 +49,7 @@ def new_uids(folders: Folders, folder: Watched, cursor: Cursor, client: Client) 
         # Old mail that is imported or moved here gets a new UID, and keeps its arrival time.
         floor = start - _SLOWEST_DELIVERY
         new = [uid for uid, data in _fetched(client, uids, []) if (data.get(b"INTERNALDATE") or start) >= floor]
-        # UIDNEXT can run ahead of what a search finds, so only a mail that was found is passed.
+        # UIDNEXT can run ahead of what a search finds, so the cursor moves only past mail that was found.
         return validity, sorted(new), max([first, *(uid + 1 for uid in uids)])
 
     def is_new(data: dict[bytes, Any]) -> bool:
@@ -71,7 +72,7 @@ def arrival(folders: Folders, folder: Watched, validity: int, uid: int, client: 
         part = "HEADER" if too_large or folder == "sent" else ""
         raw = body_of(client.fetch([uid], [f"BODY.PEEK[{part}]"]).get(uid, {}))
     except IMAPClientError as error:
-        # Dovecot calls one damaged mail a bug of its own, and that does not pass.
+        # Dovecot answers SERVERBUG for one damaged mail, and trying again does not help.
         if isinstance(error, IMAPClientAbortError) or (is_passing(error) and "[SERVERBUG]" not in str(error)):
             raise
         raise Failing(f"The mail server cannot produce a mail: {error}") from error

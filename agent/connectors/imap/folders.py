@@ -11,7 +11,8 @@ from agent.connectors.imap.session import Client
 Role = Literal["inbox", "sent", "drafts", "archive", "trash", "junk"]
 Status = dict[bytes, Any]
 
-# Attributes are optional, so the usual names follow them. Gmail's archive is its folder of all mail.
+# A server need not mark its folders with attributes, so the usual names are tried next.
+# Gmail's archive is its folder of all mail.
 _SIGNS: dict[Role, tuple[tuple[bytes, ...], tuple[str, ...]]] = {
     "sent": ((b"\\sent",), ("sent", "sent items", "sent messages", "sent mail", "gesendet", "gesendete elemente")),
     "drafts": ((b"\\drafts",), ("drafts", "draft", "entwürfe")),
@@ -65,7 +66,7 @@ class Folders:
         return name
 
     def select(self, client: Client, name: str | None, *, write: bool = False) -> Status | None:
-        """None if there is no such folder any more."""
+        """Selects the folder and returns its status, or None if the folder no longer exists."""
         if not name:
             return None
         try:
