@@ -89,8 +89,12 @@ def test_hidden_text_is_left_out_even_if_the_plain_version_has_it(hiding):
     assert read(multi("alternative", part("SECRET"), html(hiding))).full_text == ""
 
 
-def test_a_charset_named_only_in_the_html():
-    assert read(part("<meta charset=windows-1251><p>Да".encode("cp1251"), "text/html")).text == "Да"
+@pytest.mark.parametrize(
+    ("label", "really", "text"),
+    [("windows-1251", "cp1251", "Да"), ("iso-8859-2", "iso8859-2", "są"), ("unicode", "cp1252", "Grüße")],
+)
+def test_a_charset_named_only_in_the_html(label, really, text):
+    assert read(part(f"<meta charset={label}><p>{text}".encode(really), "text/html")).text == text
 
 
 LOGO = part("AAAA", "image/png", content_id="<logo>", content_transfer_encoding="base64")
