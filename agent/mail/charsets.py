@@ -11,6 +11,7 @@ _WIDER = {"big5": "cp950", "gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "eu
 # Labels that browsers lack are left to Python, whose codecs include some that are no charsets, such as zlib.
 _MAIL_ONLY = re.compile(r"(?:cp|ibm)\d+$|utf|iso|hz|euc|latin|mac|shift|johab")
 _SEVEN_BIT = ("iso2022", "utf-7", "hz")
+_BLIND_GUESS = 0.002
 
 _UNSAFE = re.compile("\x1b\\[[0-9;]{0,30}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 # Tag characters spell out ASCII invisibly. Their one honest use is the few that follow 🏴 in a regional flag.
@@ -18,16 +19,18 @@ _TAGS = re.compile("(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\U000e00
 
 
 def decode(data: bytes, label: str = "") -> str:
-    """A byte that the charset lacks becomes U+FFFD. A byte order mark overrules `label`."""
+    """Never raises: a byte that means nothing becomes U+FFFD. A byte order mark overrules `label`."""
     codec = codecs.lookup(charset_of(data, label))
     if codec.name.startswith("utf-32"):  # webencodings would take its byte order mark for that of UTF-16.
         return data.decode(codec.name, "replace")
-    return str(webencodings.decode(data, webencodings.Encoding(codec.name, codec))[0])
+    return str(webencodings.decode(data, webencodings.Encoding(codec.name, codec), "countersign.borrowed")[0])
 
 
 def charset_of(data: bytes, label: str = "") -> str:
     """UTF-8 if the bytes are that, or else the charset that `label` names, or else chardet's guess."""
     named = _codec(label)
+    if named.startswith("utf-16") and data[:1] == b"\0":
+        return "utf-16-be"
     if _is_utf8(data, named):
         return "utf-8"
     # A label is wrong if the text holds bytes that its charset never uses. Windows text under an ISO label does.
@@ -37,7 +40,25 @@ def charset_of(data: bytes, label: str = "") -> str:
     import chardet  # Slow to import, and most mail never needs it.
 
     found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
-    return found["encoding"] or "cp1252"
+    # Of a text like "£385" it can tell next to nothing.
+    return (found["confidence"] > _BLIND_GUESS and found["encoding"]) or "cp1252"
+
+
+def _borrowed(error: UnicodeError) -> tuple[str, int]:
+    """Reads bytes that their charset lacks in the one that mail programs borrow from, or else as U+FFFD."""
+    assert isinstance(error, UnicodeDecodeError)
+    start, end, rest = error.start, error.end, error.object[error.start : error.start + 2]
+    with suppress(UnicodeError):
+        if error.encoding == "utf-8" and error.reason != "unexpected end of data":  # a gateway's footer
+            return error.object[start:end].decode("cp1252"), end
+        if error.encoding == "cp950":  # Hong Kong's characters
+            return rest.decode("big5hkscs"), start + 2
+        if error.encoding == "iso2022_jp_ext" and end - start == 2:  # ① and ㈱ from Windows
+            return bytes(byte | 0x80 for byte in rest).decode("euc_jis_2004"), end
+    return "\ufffd", end
+
+
+codecs.register_error("countersign.borrowed", _borrowed)
 
 
 def clean(text: str) -> str:

@@ -97,12 +97,15 @@ def test_a_short_raw_header_takes_the_charset_of_the_body(label):
 @pytest.mark.parametrize(
     ("label", "data", "text"),
     [
-        ("; charset=iso-2022-jp", b'\x1b$B-!$"\x1b(B ok', "\ufffdあ ok"),
-        ("; charset=utf-8", "Grüße\n".encode() + b"\xa9 Firm", "Grüße\n\ufffd Firm"),
-        ("", "Добрый день\n".encode() + b"\xa9 Firm", "Добрый день\n\ufffd Firm"),
+        ("; charset=iso-2022-jp", b'\x1b$B-!$"\x1b(B ok', "①あ ok"),
+        ("; charset=big5", "佢哋喺度".encode("big5hkscs"), "佢哋喺度"),
+        ("; charset=utf-8", "Grüße\n".encode() + b"\x81 Firm", "Grüße\n\ufffd Firm"),
+        ("", b"\xa3385", "£385"),
+        ("; charset=utf-8", "Grüße\n".encode() + b"\xa9 Firm", "Grüße\n© Firm"),
+        ("", "Добрый день\n".encode() + b"\xa9 Firm", "Добрый день\n© Firm"),
     ],
 )
-def test_a_character_outside_the_charset_is_marked_and_spoils_no_other(label, data, text):
+def test_a_character_outside_the_charset_is_read_or_marked_and_spoils_no_other(label, data, text):
     assert read(part(data, f"text/plain{label}")).text == text
 
 

@@ -13,7 +13,7 @@ FAQ = "# Сколько стоит доставка?\n\nДоставка по г
     [
         *((FAQ.encode(charset), True) for charset in ("utf-8", "utf-8-sig", "utf-16", "cp1251")),
         (f"{FAQ}\0".encode(), True),
-        (FAQ.encode() + b"\xa9 Firm", False),
+        (FAQ.encode() + b"\xa9 Firm", True),
         (b"PK\3\4\x14\0\6\0\x08\0\0\0!\0\xdf\xa4\xd2lZ\1\0\0[Content_Types].xml", False),
     ],
 )
