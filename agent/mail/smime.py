@@ -1,7 +1,7 @@
 """Takes the content out of an S/MIME signed-data structure. The signature is not checked.
 
-asn1crypto is not used here: it refuses the start of a mail, which is all that a search downloads, takes quadratic time
-over a streamed signature, and cannot be stopped at a limit.
+asn1crypto does not fit: it refuses the cut-off mail that a search downloads, and its time grows with the square of the
+number of chunks, which any sender can choose.
 """
 
 _SIGNED_DATA = bytes.fromhex("2a864886f70d010702")

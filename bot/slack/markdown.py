@@ -1,76 +1,89 @@
-"""Turns a model's Markdown into Slack rich text: text, styles and lists, and never a link or a mention.
-
-This is not CommonMark, under whose rules `2*3*4` loses its stars and `**「会議」**は` is not bold.
-"""
+"""Turns a model's Markdown into Slack rich text: text, styles, lists and code, and never a link or a mention."""
 
 import re
+from collections.abc import Iterator
+from typing import Literal
+
+from markdown_it import MarkdownIt
 
 from bot.slack.blocks import Block, pieces, span
 
 _BLOCK_LENGTH = 2900
-# A fence that is never closed runs to the end.
-_FENCED = re.compile(r"^ *```[^`\n]*\n(.*?)(?:^ *``` *$|\Z)", re.M | re.S)
-_ITEM = re.compile(r"(\s*)(?:[-*+•]|(\d{1,3})[.)])\s+(\S.*)")
-_HEADING = re.compile(r"#{1,6}\s+(.+)")
-_LINK = re.compile(r"!?\[([^\[\]\n]*)]\((\S+?)\)")
-_STYLED = re.compile(
-    r"\*\*(?P<bold>\S.*?)\*\*|`(?P<code>[^`]+)`|(?<![\w*])\*(?P<italic>[^\s*](?:[^*]*[^\s*])?)\*(?![\w*])"
-)
+_STYLES: dict[str, Literal["bold", "italic"]] = {"**": "bold", "*": "italic"}
+_TEXT: Block = {"type": "rich_text_section"}
+_CODE: Block = {"type": "rich_text_preformatted"}
+# Syntax whose rule is not enabled, such as HTML or a backslash, stays in the text as it was written.
+_BLOCKS = MarkdownIt("zero", {"maxNesting": 100}).enable(["fence", "heading", "list"])
+_INLINE = MarkdownIt("zero").enable(["backticks", "emphasis", "link"])
+# CommonMark takes the stars of 2*3*4 for italics, and does not take those of **「会議」**は for bold.
+# Two noncharacters, which the parser sees as letters, stand in for such a star and pad such a pair.
+_STAR, _GAP = "\ufdd0", "\ufdd1"
+_TIMES = re.compile(r"(?<=\w)\*(?=\w)")
+_TIGHT_BOLD = re.compile(r"(?<=[^\w\s*])(?=\*\*\w)|(?<=\w\*\*)(?=[^\w\s*])")
 
 
 def rich_markdown(text: str) -> list[Block]:
-    parts: list[tuple[Block, int]] = []
-    for place, run in enumerate(_FENCED.split(text.strip())):
-        for piece in pieces(run.strip("\n")):
-            made = [_code(piece)] if place % 2 and piece.strip() else _parts(piece)
-            parts += [(part, 0 if at else len(piece)) for at, part in enumerate(made)]
     blocks: list[Block] = []
     room = 0
-    for part, size in parts:
-        if size > room:
-            blocks.append({"type": "rich_text", "elements": []})
-            room = _BLOCK_LENGTH
-        blocks[-1]["elements"].append(part)
-        room -= size
+    for shape, source in _passages(re.sub(r"\r\n?", "\n", text.strip())):
+        for piece in filter(str.strip, pieces(source)):
+            if len(piece) > room:
+                blocks.append({"type": "rich_text", "elements": []})
+                room = _BLOCK_LENGTH
+            room -= len(piece) + 3
+            parts = blocks[-1]["elements"]
+            spans = [] if shape is _CODE else [each for each in _spans(piece) if each["text"]]
+            if "style" in shape:
+                if not parts or any(parts[-1].get(key) != shape[key] for key in ("style", "indent")):
+                    parts.append({**shape, "elements": []})
+                parts = parts[-1]["elements"]
+            parts.append({**(_CODE if shape is _CODE else _TEXT), "elements": spans or [span(piece)]})
     return blocks
 
 
-def _code(text: str) -> Block:
-    return {"type": "rich_text_preformatted", "elements": [span(text)]}
+def _passages(text: str) -> list[tuple[Block, str]]:
+    """Each list item, code block and run of paragraphs, with the Slack element that will hold it."""
+    found: list[tuple[Block, str]] = []
+    lines, tokens, end = text.split("\n"), _BLOCKS.parse(text), 0
+    for at, token in enumerate(tokens):
+        first, last = token.map or (0, 0)
+        # "42." alone on a line parses as an empty list item, but it is an answer.
+        empty = token.type == "list_item_open" and tokens[at + 1].type == "list_item_close"
+        if token.type == "fence":
+            found.append((_CODE, token.content.strip("\n")))
+        elif token.type == "inline" or empty:
+            source = f"**{token.content.strip('* ')}**" if tokens[at - 1].type == "heading_open" else token.content
+            if empty:
+                source, last = lines[first], first + 1
+            if not empty and (item := tokens[at - 2]).type == "list_item_open":
+                shape = {"style": "ordered" if item.info else "bullet", "indent": int(lines[first][:2].isspace())}
+                offset = {"offset": int(item.info) - 1} if int(item.info or 0) > 1 else {}
+                found.append(({"type": "rich_text_list", **shape, **offset}, source))
+            elif found and found[-1][0] is _TEXT:
+                found[-1] = _TEXT, found[-1][1] + "\n" * (first - end + 1) + source
+            else:
+                found.append((_TEXT, "\n" * (first > end and "style" in found[-1][0]) + source))
+            end = last
+    return found
 
 
-def _parts(text: str) -> list[Block]:
-    parts: list[Block] = []
-    lines: list[str] = []
-
-    def end_paragraph() -> None:
-        if "".join(lines).strip():
-            parts.append(_section("\n".join(lines).rstrip()))
-        lines.clear()
-
-    for line in text.splitlines():
-        if item := _ITEM.fullmatch(line):
-            end_paragraph()
-            shape = {"style": "ordered" if item[2] else "bullet", "indent": min(len(item[1]) // 2, 1)}
-            if not parts or any(parts[-1].get(key) != value for key, value in shape.items()):
-                offset = {"offset": int(item[2]) - 1} if int(item[2] or 0) > 1 else {}
-                parts.append({"type": "rich_text_list", **shape, **offset, "elements": []})
-            parts[-1]["elements"].append(_section(item[3]))
-        elif heading := _HEADING.fullmatch(line):
-            lines.append(f"**{heading[1].strip('* ')}**")
-        elif line.strip() != "```":
-            lines.append(line)
-    end_paragraph()
-    return parts
-
-
-def _section(text: str) -> Block:
-    # A link's address is shown beside its words, so the words cannot disguise it.
-    text = _LINK.sub(lambda link: link[2] if link[1] in ("", link[2]) else f"{link[1]} ({link[2]})", text)
-    spans, at = [], 0
-    for styled in _STYLED.finditer(text):
-        bold, code, italic = styled.groups()
-        marked = span(bold, "bold") if bold else span(code, "code") if code else span(italic, "italic")
-        spans += [span(text[at : styled.start()]), marked]
-        at = styled.end()
-    return {"type": "rich_text_section", "elements": [each for each in (*spans, span(text[at:])) if each["text"]]}
+def _spans(text: str) -> Iterator[Block]:
+    styles: list[Literal["bold", "italic"]] = []
+    address = words = ""
+    for token in _INLINE.parseInline(_TIGHT_BOLD.sub(_GAP, _TIMES.sub(_STAR, text)))[0].children or []:
+        token.content = token.content.replace(_GAP, "").replace(_STAR, "*")
+        if token.type == "link_open":
+            address, words = _INLINE.normalizeLinkText(str(token.attrs["href"])).replace(_STAR, "*"), ""
+        elif token.type == "link_close":
+            # A link's address is shown beside its words, so the words cannot disguise it.
+            yield span("" if words == address else f" ({address})" if words else address, *styles)
+        elif token.markup in _STYLES:
+            styles = [*styles, _STYLES[token.markup]] if token.nesting > 0 else styles[:-1]
+        else:
+            words += token.content
+            # Underscores are kept, since they are more often part of a name than emphasis.
+            yield (
+                span(token.content, "code")
+                if token.type == "code_inline"
+                else span(token.content or token.markup, *styles)
+            )

@@ -79,3 +79,19 @@ def test_a_long_thread_fits_the_window_with_every_mail_in_it_and_says_what_was_c
 )
 def test_a_typed_search_is_read(typed, fields):
     assert read_query(typed) == Query(**{"folder": "all", "limit": 10} | fields)
+
+
+@pytest.mark.parametrize(
+    ("markdown", "shown", "bold"),
+    [
+        ("2*3*4 and `a*b`", "2*3*4 and a*b", []),
+        ("これは**「会議」**は", "これは「会議」は", ["「会議」"]),
+        ("**Due:**Friday, 2 ** 3", "Due:Friday, 2 ** 3", ["Due:"]),
+        ("[the plan](https://x.example/a*b)", "the plan (https://x.example/a*b)", []),
+        ("[run](javascript:x) <b>&amp;", "[run](javascript:x) <b>&amp;", []),
+    ],
+)
+def test_stars_are_styles_only_where_a_writer_means_them(markdown, shown, bold):
+    (block,) = rich_markdown(markdown)
+    assert words(block) == shown
+    assert [leaf["text"] for leaf in leaves(block) if leaf.get("style", {}).get("bold")] == bold

@@ -381,9 +381,10 @@ async def test_a_login_that_is_refused_only_for_sending_offers_reconnect_on_the_
     assert list((await robin.clicks(card, "Reconnect")).inputs) == ["Password"]
 
 
-async def test_a_host_typed_in_slack_may_not_be_private_and_a_guest_may_not_connect(robin, world):
+async def test_a_host_typed_in_slack_may_not_be_private_and_a_guest_may_not_connect(robin, world, monkeypatch):
     access, dialled = (await world.start()).accounts.access, []
     access.network = replace(access.network, resolve=lambda host: ["10.1.2.3"], dial=lambda *to: dialled.append(to))
+    monkeypatch.setattr("socket.create_connection", access.network.dial)  # IMAPClient opens its own socket.
     await starts(robin, None)
     await robin.submits(Password=PASSWORD)
     assert "imap.acme.example is on a private network" in about_connecting(robin).text
