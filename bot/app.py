@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from agent.connectors.providers import Accounts
+from agent.model.tracing import skip_threads_unless_tracing
 from bot import reactions
 from bot.mail.excluded_senders import screened
 from bot.routes import all_features
@@ -31,6 +32,7 @@ from store.vault import Vault, key_in
 async def open_services(settings: Settings, config: Config | None = None) -> AsyncIterator[Services]:
     settings.require("slack_bot_token")
     config = config or load_config()
+    skip_threads_unless_tracing()
     async with AsyncExitStack() as stack:
         slack = Slack(
             reveal(settings.slack_bot_token), settings.slack_api_url, await stack.enter_async_context(Slack.session())

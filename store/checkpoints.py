@@ -4,7 +4,7 @@ import select
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
@@ -24,28 +24,22 @@ class _FencedSaver(AsyncPostgresSaver):
     """Writes only while the thread's lock is held: a run that lost it must not overwrite its successor's work."""
 
     held: Held
-    redact: Redact | None
 
-    async def aput(self, config: RunnableConfig, checkpoint: Checkpoint, *args: Any, **kwargs: Any) -> RunnableConfig:
-        if self.redact:
-            checkpoint = {**checkpoint, "channel_values": self.redact(checkpoint["channel_values"])}
+    async def aput(self, *args: Any, **kwargs: Any) -> RunnableConfig:
         await self.held.check()
-        return await super().aput(config, checkpoint, *args, **kwargs)
+        return await super().aput(*args, **kwargs)
 
-    async def aput_writes(
-        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], *args: Any, **kwargs: Any
-    ) -> None:
-        if self.redact:
-            writes = self.redact(list(writes))
+    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
         await self.held.check()
-        await super().aput_writes(config, writes, *args, **kwargs)
+        await super().aput_writes(*args, **kwargs)
 
 
-class OwnSaver(_FencedSaver):
+class OwnSaver(AsyncPostgresSaver):
     """For our own graphs. It holds writes back until `flush`, so a run that ends for good stores nothing."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, pool: AsyncConnectionPool[Any], serde: JsonPlusSerializer, held: Held, redact: Redact) -> None:
+        super().__init__(pool, serde=serde)
+        self._pool, self._held, self._redact = pool, held, redact
         self._writes: list[Callable[[], Awaitable[object]]] = []
         self._latest: list[CheckpointTuple | None] = []
 
@@ -59,26 +53,34 @@ class OwnSaver(_FencedSaver):
         return self._latest[0]
 
     async def aput(self, config: RunnableConfig, checkpoint: Checkpoint, *args: Any, **kwargs: Any) -> RunnableConfig:
-        self._writes.append(partial(super().aput, config, checkpoint, *args, **kwargs))
+        async def write() -> None:
+            redacted: Checkpoint = {**checkpoint, "channel_values": self._redact(checkpoint["channel_values"])}
+            await AsyncPostgresSaver.aput(self, config, redacted, *args, **kwargs)
+
+        self._writes.append(write)
         place = {key: config["configurable"][key] for key in ("thread_id", "checkpoint_ns")}
         return {"configurable": place | {"checkpoint_id": checkpoint["id"]}}
 
-    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
-        self._writes.append(partial(super().aput_writes, *args, **kwargs))
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], *args: Any, **kwargs: Any
+    ) -> None:
+        self._writes.append(partial(super().aput_writes, config, self._redact(list(writes)), *args, **kwargs))
+
+    async def flush(self) -> None:
+        """Raises unless the thread's lock is still held."""
+        self._latest.clear()
+        await self._held.check()
+        while self._writes:
+            await self._writes.pop(0)()
 
     async def adelete_thread(self, thread_id: str) -> None:
-        async with cast(AsyncConnectionPool[Any], self.conn).connection() as connection:
+        async with self._pool.connection() as connection:
             await connection.execute(
                 """WITH blobs AS (DELETE FROM checkpoint_blobs WHERE thread_id = %(id)s),
                         writes AS (DELETE FROM checkpoint_writes WHERE thread_id = %(id)s)
                    DELETE FROM checkpoints WHERE thread_id = %(id)s""",
                 {"id": thread_id},
             )
-
-    async def flush(self) -> None:
-        self._latest.clear()
-        while self._writes:
-            await self._writes.pop(0)()
 
 
 class Checkpoints:
@@ -115,14 +117,12 @@ class Checkpoints:
 
     def own_saver(self, held: Held, redact: Redact | None) -> OwnSaver:
         """Our graphs keep plain data only."""
-        saver = OwnSaver(self._pool, serde=self._plain_data)
-        saver.held, saver.redact = held, redact
-        return saver
+        return OwnSaver(self._pool, self._plain_data, held, redact or (lambda value: value))
 
     def saver_for_any_graph(self, held: Held) -> AsyncPostgresSaver:
         """With LangGraph's default serialiser, which another team's state may rely on."""
         saver = _FencedSaver(self._pool, serde=JsonPlusSerializer())
-        saver.held, saver.redact = held, None
+        saver.held = held
         return saver
 
 

@@ -45,12 +45,19 @@ async def create(
     replaces: int | None = None,
     channel: str | None = None,
     thread_ts: str | None = None,
+    start_after: float | None = None,
 ) -> Thread:
+    """With `start_after`, it is fed an empty input, and starts after that many seconds."""
     row = await sql.fetchrow(
-        """INSERT INTO threads (team_id, graph, desk_id, mailbox_id, mail_id, replaces, channel, thread_ts)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *""",
-        *(team_id, graph, desk_id, mailbox_id, mail_id, replaces, channel, thread_ts),
+        """WITH made AS (
+               INSERT INTO threads (team_id, graph, desk_id, mailbox_id, mail_id, replaces, channel, thread_ts)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *),
+           fed AS (INSERT INTO inputs (thread_id, text) SELECT id, '' FROM made WHERE $9)
+           SELECT * FROM made""",
+        *(team_id, graph, desk_id, mailbox_id, mail_id, replaces, channel, thread_ts, start_after is not None),
     )
+    if start_after is not None:
+        await wake(sql, row["id"], after=start_after)
     return Thread(**row)
 
 
@@ -62,13 +69,13 @@ async def wake(sql: Sql, thread_id: int, *, after: float = 0) -> None:
     await queue.enqueue(sql, "advance", after=after, thread_id=thread_id)
 
 
-async def feed(sql: Sql, thread_id: int, text: str = "", author: str | None = None, *, after: float = 0) -> None:
+async def feed(sql: Sql, thread_id: int, text: str, author: str) -> None:
     await sql.execute(
         """WITH revived AS (UPDATE threads SET finished_at = NULL WHERE id = $1)
            INSERT INTO inputs (thread_id, author, text) VALUES ($1, $2, $3)""",
         *(thread_id, author, text),
     )
-    await wake(sql, thread_id, after=after)
+    await wake(sql, thread_id)
 
 
 async def next_input(sql: Sql, thread_id: int) -> Input | None:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
-from typing import cast
+from typing import Any, cast
 
 from pgqueuer import AsyncpgPoolDriver, Job, PgQueuer, Queries
 from pgqueuer.adapters.persistence.qb import QueryQueueBuilder
@@ -30,17 +30,34 @@ async def requeue_held(sql: Sql) -> None:
     await sql.execute("UPDATE pgqueuer SET status = 'queued', queue_manager_id = NULL WHERE status = 'failed'")
 
 
-class _OneProbe(Queries):
-    """Before it sleeps, pgqueuer asks these three questions in this order. One query answers them all."""
+class _FewerQueries(Queries):
+    """Between two sleeps, pgqueuer takes jobs until it finds none, and then asks three questions about what is left.
 
+    Here one probe for the next job's time stands in for that last attempt and for all three questions.
+    """
+
+    _took_all = False
+    _probed = False
     _next_in: timedelta | None = None
 
+    async def dequeue(
+        self, batch_size: int, entrypoints: dict[QueueEntrypoint, Any], *args: Any, **kwargs: Any
+    ) -> list[Job]:
+        if self._took_all and not await self.eligible_queued_work([*entrypoints]):
+            self._took_all, self._probed = False, True
+            return []
+        jobs = await super().dequeue(batch_size, entrypoints, *args, **kwargs)
+        self._took_all, self._probed = 0 < len(jobs) < batch_size, False
+        return jobs
+
     async def eligible_queued_work(self, entrypoints: list[QueueEntrypoint]) -> int:
-        [row] = await self.driver.fetch(
-            "SELECT min(execute_after) - now() AS wait FROM pgqueuer WHERE status = 'queued' AND entrypoint = ANY($1)",
-            entrypoints,
-        )
-        self._next_in = cast(timedelta | None, row["wait"])
+        if not self._probed:
+            [row] = await self.driver.fetch(
+                """SELECT min(execute_after) - now() AS wait FROM pgqueuer
+                   WHERE status = 'queued' AND entrypoint = ANY($1)""",
+                entrypoints,
+            )
+            self._next_in = cast(timedelta | None, row["wait"])
         return self._next_in is not None and self._next_in <= timedelta()
 
     async def next_deferred_eta(self, entrypoints: list[QueueEntrypoint]) -> timedelta | None:
@@ -88,7 +105,7 @@ class Worker:
     async def _run_until_disconnected(self) -> None:
         # Its listening connection dies with a restart and is not replaced, so each round gets a new queuer.
         driver = AsyncpgPoolDriver(self._db.pool)
-        queries = _OneProbe(driver, qbq=QueryQueueBuilder(DBSettings(channel=_CHANNEL)))
+        queries = _FewerQueries(driver, qbq=QueryQueueBuilder(DBSettings(channel=_CHANNEL)))
         self._queuer = queuer = PgQueuer(driver, _CHANNEL, queries=queries)
         for name in self._handlers:
             queuer.entrypoint(name, on_failure="hold")(self._execute)

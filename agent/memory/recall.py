@@ -37,7 +37,7 @@ async def guidance(context: Context, correspondents: Sequence[str], topic: str) 
     """For writing to `correspondents` about `topic`."""
     sql, holder, embedder = context.db, holder_of(context.mailbox), context.embedder
     in_force = await context.memories_for(correspondents)
-    useful = [each for each in _not_overruled(in_force, language_of(topic)) if each.category != "triage"]
+    useful = [each for each in _not_overruled(in_force, topic) if each.category != "triage"]
     chosen = await choose(sql, embedder, useful, topic, BUDGET)
     parts = [_listed(chosen), await _examples(sql, embedder, holder, topic)]
     return Guidance("\n\n".join(filter(None, parts)), [each.id for each in chosen])
@@ -68,8 +68,9 @@ async def choose(sql: Sql, embedder: Embedder | None, items: list[Memory], topic
     return [each for each in items if each.id in taken]
 
 
-def _not_overruled(in_force: Sequence[Memory], language: str) -> list[Memory]:
+def _not_overruled(in_force: Sequence[Memory], topic: str) -> list[Memory]:
     """Leaves out a rule that a higher one overrides, and a greeting or sign-off of another language."""
+    language = language_of(topic) if any(each.rules for each in in_force) else ""
     deciding = {
         memory.id
         for slot, memory in ruling(in_force).items()

@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.outputs import LLMResult
 from langchain_openai import ChatOpenAI
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, PrivateAttr, SecretStr
 
 from agent.model.masking import masked
 
@@ -55,6 +55,16 @@ class GuardedChat(ChatOpenAI):
     house_rules: str = ""
     """The operator's extra instructions for this role."""
     fallback: ChatOpenAI | None = None
+
+    _structured: dict[tuple[int, type], Any] = PrivateAttr(default_factory=dict)
+
+    def with_structured_output(self, schema: Any = None, **options: Any) -> Any:
+        """Working out a class's JSON Schema is slow, so it is done once. A copy of the model shares the table."""
+        if options or not isinstance(schema, type):
+            return super().with_structured_output(schema, **options)
+        if (key := (id(self), schema)) not in self._structured:
+            self._structured[key] = super().with_structured_output(schema)
+        return self._structured[key]
 
     def generate(self, messages: list[list[BaseMessage]], *args: Any, **kwargs: Any) -> LLMResult:
         return super().generate([*map(self._guarded, messages)], *args, **_without_max_length(kwargs))

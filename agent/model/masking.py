@@ -37,12 +37,14 @@ _LABELLED_KEY = re.compile(
     r"(?i)((?:api[ _-]?key|secret(?:[ _-]access)?[ _-]key|client[ _-]secret|access[ _-]token)[\"']? ?[:=] ?[\"']?"
     r"|\bbearer )(?=[\w+/.-]{0,200}\d)[\w+/-][\w+/.-]{18,}[\w+/-]=*"
 )
+# Whatever the patterns above find has one of these, and most text has none, so it is passed over quickly.
+_MAY_HOLD_ONE = re.compile(r"\d\d\d\d|_|(?i:key|secret|token|bearer)|sk-|xox|xapp-|glpat-|A[KS]IA|AIza|ya29|eyJ")
 # In JSON, the "n" of "\n" would seem to be the start of the word that follows it.
 _ESCAPE = re.compile(r"(\\[nrt])")
 
 
 def mask(text: str) -> str:
-    if len(text) < 14:
+    if len(text) < 14 or not _MAY_HOLD_ONE.search(text):
         return text
     if "PRIVATE KEY" in text:
         text = _KEY.sub("[secret key]", text)

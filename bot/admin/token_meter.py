@@ -26,7 +26,7 @@ class Meter(AsyncCallbackHandler):
         self._services = services
         # A job is charged to the mailbox, the thread or the approval that its arguments name.
         self._payer = usage.Payer(*map(job_arguments.get, usage.Payer._fields))
-        self.raise_error = True
+        self.raise_error = self.run_inline = True
 
     async def on_chat_model_start(self, *_: Any, **__: Any) -> None:
         services, budget = self._services, self._services.settings.countersign_daily_tokens

@@ -84,9 +84,9 @@ async def start_thread(sql: Sql, request: Request, mailbox: Mailbox) -> None:
         mailbox_id=mailbox.id,
         channel=request.channel,
         thread_ts=request.answer_under,
+        start_after=0,
     )
     await requests.give_to(sql, request.id, thread.id)
-    await threads.feed(sql, thread.id)
 
 
 async def pass_to_card(services: Services, sql: Sql, request: Request, approval_id: int) -> None:

@@ -115,10 +115,16 @@ async def _nudge(
 ) -> None:
     stored, _ = await store_mail(sql, mailbox, ref, mail)
     thread = await threads.create(
-        sql, mailbox.team_id, "nudge", mailbox.desk_id, mailbox_id=mailbox.id, mail_id=stored.id, channel=asked_in
+        sql,
+        mailbox.team_id,
+        "nudge",
+        mailbox.desk_id,
+        mailbox_id=mailbox.id,
+        mail_id=stored.id,
+        channel=asked_in,
+        start_after=0,
     )
     await follow_ups.nudging(sql, follow_up.id, thread.id)
-    await threads.feed(sql, thread.id)
 
 
 async def _end(sql: Sql, follow_up: FollowUp, state: State) -> bool:

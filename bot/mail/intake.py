@@ -85,10 +85,16 @@ async def _received(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arr
         await mails.set_triage(sql, stored.id, notice.model_dump())
     if not await mails.is_answered(sql, mailbox.id, mail.message_id, mail.authors):
         replaces = None if mail.automated or not mail.parents else await _replace_earlier(sql, mailbox, stored, mail)
-        thread = await threads.create(
-            sql, mailbox.team_id, "mail", mailbox.desk_id, mailbox_id=mailbox.id, mail_id=stored.id, replaces=replaces
+        await threads.create(
+            sql,
+            mailbox.team_id,
+            "mail",
+            mailbox.desk_id,
+            mailbox_id=mailbox.id,
+            mail_id=stored.id,
+            replaces=replaces,
+            start_after=services.pace.wait(mailbox.id),
         )
-        await threads.feed(sql, thread.id, after=services.pace.wait(mailbox.id))
 
 
 async def store_mail(sql: Sql, mailbox: Mailbox, ref: str, mail: Mail) -> tuple[StoredMail, bool]:

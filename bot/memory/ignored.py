@@ -46,10 +46,9 @@ async def missed(services: Services, click: Click) -> None:
             raise Refused("I have already brought that one back. Look for its card.")
         brought_back = {"classification": "notify", "priority": "normal", "reason": "You asked to see this one."}
         await mails.set_triage(book.sql, stored.id, stored.triage | brought_back)
-        thread = await threads.create(
-            book.sql, mailbox.team_id, "mail", mailbox.desk_id, mailbox_id=mailbox.id, mail_id=stored.id
+        await threads.create(
+            book.sql, mailbox.team_id, "mail", mailbox.desk_id, mailbox_id=mailbox.id, mail_id=stored.id, start_after=0
         )
-        await threads.feed(book.sql, thread.id)
         mail = Mail.model_validate(stored.content)
         if sender := correspondent_of(mail, identity_of(mailbox)):
             # A machine's mail never gets a draft, so for it nothing is left for the model to decide.

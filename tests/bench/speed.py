@@ -11,7 +11,8 @@ from tests.support.mail_servers import ImapBox
 from tests.support.world import ROOT, eventually
 
 REPLIES = 200
-AT_MOST = {"click_to_done": 0.10, "model_calls": 0.67, "cpu": 1.0, "stored_bytes": 0.5}
+AT_MOST = {"click_to_done": 0.10, "model_calls": 0.67, "cpu": 0.9, "stored_bytes": 0.5}
+MOST_STATEMENTS = 110
 FILING_TAKES = 3.5
 
 
@@ -211,6 +212,8 @@ def main():
     (ROOT / "build" / "bench.json").write_text(json.dumps(report, indent=2) + "\n")
     for key, ratio in report.get("ratios", {}).items():
         print(f"{key}: {ratio} of the baseline's, {'within' if ratio <= AT_MOST[key] else 'OVER'} {AT_MOST[key]}")
+    if count := report.get("ours", {}).get("sql_statements"):
+        print(f"sql_statements: {count} a reply, {'within' if count <= MOST_STATEMENTS else 'OVER'} {MOST_STATEMENTS}")
 
 
 if __name__ == "__main__":
