@@ -5,20 +5,22 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 from bot.cli.main import main
-from store import effects, locks
+from store import locks, snapshots
 
 
 def without_the_ledger():
     """An attempt that was cut short leaves no trace, so it is made again."""
-    get = effects.get
+    decided_in = snapshots.decided_in
 
-    async def forgetful(sql, approval_id, version):
+    async def forgetful(sql, thread):
         await sql.execute(
-            "DELETE FROM effects WHERE (approval_id, version, state) = ($1, $2, 'started')", approval_id, version
+            """DELETE FROM effects WHERE state = 'started'
+               AND approval_id IN (SELECT id FROM approvals WHERE thread_id = $1)""",
+            thread.id,
         )
-        return await get(sql, approval_id, version)
+        return await decided_in(sql, thread)
 
-    effects.get = forgetful
+    snapshots.decided_in = forgetful
 
 
 def without_the_lock():
