@@ -45,7 +45,7 @@ AnyDetails = Annotated[
 
 class Action(BaseModel, frozen=True):
     kind: str
-    """Names its `ActionType`, which has its card and carries it out."""
+    """Selects the `ActionType` that draws the action's card and carries it out."""
     name: str
     """The tool that was called."""
     args: dict[str, Any]

@@ -26,7 +26,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Followed:
-    """Our latest thread for one on a server."""
+    """The state of our latest thread for one thread on a LangGraph server."""
 
     thread_id: int
     state: State
@@ -90,7 +90,7 @@ async def set_paused_at(sql: Sql, thread_id: int, paused_at: str | None) -> None
 
 
 async def followed(sql: Sql, desk: Desk, remote_ids: list[str]) -> dict[str, Followed]:
-    """Those of these threads that we know, and every other that still waits at the desk, by the server's id."""
+    """Our threads for these server threads, plus the desk's other unfinished ones, keyed by the server's id."""
     rows = await sql.fetch(
         """SELECT r.remote_id, r.thread_id, r.state, r.paused_at, t.finished_at IS NOT NULL, t.closed IS NOT NULL
            FROM agent_runs r JOIN threads t ON t.id = r.thread_id

@@ -13,12 +13,12 @@ from store.database import Database, Sql
 from store.embedded import find_programs
 from store.errors import StoreError
 
-# People and models type these ids, so they stay short.
+# People and models type these tables' ids, so `skip_lost_ids` skips fewer to keep them short.
 _SHORT_IDS = ("memories", "found_mails")
 
 
 async def dump(db: Database, target: Path) -> None:
-    """The file is its owner's alone, and appears only when it is whole."""
+    """Writes a backup. Only the file's owner can read it, and it appears only once it is complete."""
     if not await db.fetchval("SELECT to_regclass('workspaces') IS NOT NULL"):
         raise StoreError("This database holds nothing of Countersign's. Check DATABASE_URL and COUNTERSIGN_HOME.")
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
@@ -29,7 +29,7 @@ async def dump(db: Database, target: Path) -> None:
 
 
 async def load(db: Database, source: Path) -> None:
-    """All of it or nothing."""
+    """Restores a backup into an empty database, in one transaction."""
     if await db.fetchval("SELECT to_regclass('migrations') IS NOT NULL"):
         raise StoreError(
             "This database is not empty, so nothing was restored. Stop Countersign. Then point DATABASE_URL at a new "
@@ -47,7 +47,7 @@ async def run_program(db: Database, name: str, *arguments: str) -> None:
     if not (program := program or shutil.which(name)):
         raise StoreError(f"{name} is not installed. Install PostgreSQL {major}'s client programs.")
     place = conninfo_to_dict(db.url)
-    # Anyone on the machine can read a program's arguments.
+    # The password goes in the environment, because anyone on the machine can read a program's arguments.
     password = {"PGPASSWORD": str(place.pop("password"))} if "password" in place else {}
     process = await asyncio.create_subprocess_exec(
         *(program, "--no-password", f"--dbname={make_conninfo('', **place)}", *arguments),
@@ -60,9 +60,9 @@ async def run_program(db: Database, name: str, *arguments: str) -> None:
 
 
 async def skip_lost_ids(sql: Sql) -> None:
-    """Buttons in Slack carry ids given out since the backup. Used again, an old Approve would send a new draft.
+    """Skips the ids given out since the backup. If one were reused, an old Approve button could send a new draft.
 
-    The clock keeps two restores of one backup apart.
+    The jump depends on the clock, so that two restores of one backup do not give out the same ids either.
     """
     for table, sequence in await sql.fetch(
         """SELECT table_name, pg_get_serial_sequence(table_name, column_name) FROM information_schema.columns
@@ -74,7 +74,7 @@ async def skip_lost_ids(sql: Sql) -> None:
 
 
 async def mark_waiting_cards(sql: Sql) -> list[int]:
-    """Returns the ids of their threads. What Slack shows of them is no longer known."""
+    """Marks every waiting card as restored, forgets what Slack shows of it, and returns the ids of their threads."""
     waiting = "SELECT id FROM approvals WHERE state <> 'settled'"
     await sql.execute(f"INSERT INTO restored_cards {waiting} ON CONFLICT DO NOTHING")
     await sql.execute(

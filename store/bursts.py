@@ -19,7 +19,7 @@ async def get(sql: Sql, team_id: str, person: str) -> Burst | None:
 
 
 async def extend(sql: Sql, team_id: str, person: str, gap: timedelta) -> None:
-    """One more card was held. After a longer `gap` it begins a new burst."""
+    """Records that another card was held. If more than `gap` has passed since the last, a new burst begins."""
     await sql.execute(
         """INSERT INTO bursts AS b (team_id, person, began_at, last_at) VALUES ($1, $2, now(), now())
            ON CONFLICT (team_id, person) DO UPDATE SET
@@ -29,7 +29,7 @@ async def extend(sql: Sql, team_id: str, person: str, gap: timedelta) -> None:
 
 
 async def changed(sql: Sql, team_id: str, person: str, *, after: float) -> None:
-    """Have the summary drawn again, once for any number of changes until then."""
+    """Queues a redraw of the burst's summary in `after` seconds, unless one is queued already."""
     if await sql.fetchval(
         "UPDATE bursts SET stale = true WHERE team_id = $1 AND person = $2 AND NOT stale RETURNING true",
         team_id,

@@ -19,11 +19,11 @@ class Choice:
     at: datetime
     action: Action
     proposed: Action
-    """The agent's last version before it. The same as `action` unless people edited it."""
+    """The agent's latest version before this decision. The same as `action` unless people edited it."""
     mailbox_id: int
     mail: dict[str, Any] | None
     alone: bool = False
-    """The thread began with that mail, and took the place of no other thread."""
+    """True if the thread began with `mail` and replaced no other thread."""
 
 
 _SELECT = """
@@ -66,7 +66,7 @@ async def about_sender(sql: Sql, mailbox_id: int, sender: str, until: datetime, 
 
 
 async def ignored(sql: Sql, mailbox_ids: list[int], offset: int, limit: int) -> list[StoredMail]:
-    """Newest first."""
+    """The mails that triage ignored, newest first."""
     rows = await sql.fetch(
         """SELECT id, mailbox_id, fingerprint, ref, message_id, conversation, sender, content, triage, received_at
            FROM mails WHERE mailbox_id = ANY($1) AND triage->>'classification' = 'ignore'

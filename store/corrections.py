@@ -28,7 +28,7 @@ async def add(sql: Sql, holder: Holder, lesson_id: int, author: str, about: str,
 
 
 async def held(sql: Sql, holder: Holder) -> list[Correction]:
-    """Newest first."""
+    """The holder's corrections, newest first."""
     rows = await sql.fetch(
         "SELECT id, about, change FROM corrections WHERE team_id = $1 AND holder = $2 ORDER BY id DESC",
         *(holder.team_id, holder.key),
@@ -37,7 +37,7 @@ async def held(sql: Sql, holder: Holder) -> list[Correction]:
 
 
 async def drop_behind(sql: Sql, memory_id: int) -> None:
-    """Delete the examples that taught a memory, which would go on teaching it. One signal's lessons share `at`."""
+    """Delete the corrections behind a memory, which would go on teaching it. One edit's lessons have the same `at`."""
     await sql.execute(
         """DELETE FROM corrections WHERE lesson_id IN (
                SELECT example.id FROM memory_changes c JOIN lessons l ON l.id = c.lesson_id

@@ -24,7 +24,7 @@ async def get(sql: Sql, team_id: str, person: str) -> Schedule | None:
 
 
 async def schedule(sql: Sql, team_id: str, person: str, due_at: datetime | None, zone: str) -> None:
-    """Any job queued for an earlier plan now does nothing."""
+    """Plans the person's next digest. The new serial number makes any job for an earlier plan do nothing."""
     serial = await sql.fetchval(
         """INSERT INTO digests AS d (team_id, person, due_at, zone) VALUES ($1, $2, $3, $4)
            ON CONFLICT (team_id, person) DO UPDATE SET
@@ -50,5 +50,5 @@ async def ignored(sql: Sql, team_id: str, person: str, since: datetime, to: date
              AND m.triage IS NOT NULL""",
         *(team_id, person, since, to),
     )
-    # Sifted here: Postgres's JSON operators fail on a document that holds a NUL anywhere.
+    # Filter in Python, because Postgres's JSON operators fail on a document that holds a NUL anywhere.
     return sum(row["triage"].get("classification") == "ignore" for row in rows)

@@ -99,7 +99,7 @@ class Cluster:
         return Path((self._data / "postmaster.pid").read_text().splitlines()[4])
 
     def start(self, durable: bool, sockets: Path | None = None) -> None:
-        # Not in the home folder: a socket's path may be only about 100 bytes long.
+        # The socket goes in /tmp, not the home folder, because its path may be only about 100 bytes long.
         sockets = sockets or Path(tempfile.mkdtemp(prefix="countersign-", dir="/tmp"))
         if self._account:
             for path in (self._folder, sockets):
@@ -117,7 +117,7 @@ class Cluster:
             shutil.rmtree(sockets, ignore_errors=True)
 
     def restart(self, *, durable: bool = True, mode: str = "fast") -> None:
-        """At the same URL."""
+        """Restarts the server with the same socket folder, so that its URL stays valid."""
         sockets = self.socket_folder()
         self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
         self.start(durable, sockets)
@@ -125,7 +125,7 @@ class Cluster:
     def _run(self, program: str, *arguments: str, check: bool = True) -> bool:
         log_path = self._folder / "postgres.log"
         handle = os.open(self._folder, os.O_RDONLY)
-        # The other account may not pass through root's folders. An inherited handle lets it in with no chmod.
+        # The unprivileged account may be unable to enter root's folders. An inherited handle lets it in with no chmod.
         through_handle = self._account and Path("/proc/self/fd").exists()
         data = f"/proc/self/fd/{handle}/data" if through_handle else str(self._data)
         try:

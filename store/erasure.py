@@ -1,4 +1,4 @@
-"""Finds what is one person's, and removes it. Every step can be repeated."""
+"""Finds one person's data, and removes it. Every step is safe to repeat."""
 
 import json
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Belongings:
     dms: list[str]
     thread_ids: list[int]
     earlier_mail_ids: list[int]
-    """Of a mailbox that they have since shared or handed over: the mail that was dealt with while it was theirs."""
+    """The mail that was dealt with while a mailbox was theirs, if they have since shared it or handed it over."""
 
     @property
     def holders(self) -> list[Holder]:
@@ -62,7 +62,7 @@ async def unfinished(sql: Sql, theirs: Belongings) -> list[int]:
 
 
 async def drop_jobs(sql: Sql, theirs: Belongings) -> None:
-    """A queued job may carry their words, or be about to learn from them."""
+    """Deletes the queued jobs about the person, which may carry their words or be about to learn from them."""
     approvals = await sql.fetch("SELECT id FROM approvals WHERE thread_id = ANY($1)", theirs.thread_ids)
     about: dict[str, set[Any]] = {
         "user": {theirs.person},
@@ -79,7 +79,7 @@ async def drop_jobs(sql: Sql, theirs: Belongings) -> None:
 
 
 async def running_jobs(sql: Sql) -> set[tuple[int, int]]:
-    """Each by its id and its try. A job whose process has died is not running."""
+    """The id and attempt number of each running job. A job whose process has died does not count."""
     rows = await sql.fetch(
         "SELECT id, attempts FROM pgqueuer WHERE status = 'picked' AND heartbeat > now() - interval '15 seconds'"
     )
@@ -111,7 +111,7 @@ async def delete_post(sql: Sql, team_id: str, key: str) -> None:
 
 
 async def erase_mailbox(sql: Sql, mailbox_id: int) -> None:
-    """Its row stays, bare, for the threads and the audit rows that point to it."""
+    """Deletes a mailbox's mail and blanks its row. The row stays, because threads and audit rows point to it."""
     await sql.execute("UPDATE threads SET mail_id = NULL WHERE mailbox_id = $1", mailbox_id)
     for table in ("follow_ups", "found_mails", "answers", "inbox_checks", "mails"):
         await sql.execute(f"DELETE FROM {table} WHERE mailbox_id = $1", mailbox_id)
@@ -126,7 +126,7 @@ async def erase_mailbox(sql: Sql, mailbox_id: int) -> None:
 
 
 async def erase_person(sql: Sql, theirs: Belongings) -> None:
-    """Their memories, their settings, and their own words at other desks, but for those that work still waits on."""
+    """Deletes the person's memories, settings and words at other desks, except words that unfinished work needs."""
     for holder in theirs.holders:
         await lessons.lock(sql, holder)
         await lessons.erase(sql, holder)

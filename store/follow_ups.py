@@ -1,4 +1,4 @@
-"""Reminders and nudges. The row is the truth: the job that wakes one does nothing unless it still waits."""
+"""Reminders and nudges. The job that fires one checks its row first, so cancelling needs only to change the row."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -66,7 +66,7 @@ async def add(
 async def again(
     sql: Sql, team_id: str, person: str, follow_up_id: int, round: int, kind: Kind, due_at: datetime
 ) -> FollowUp | None:
-    """Set a reminder that has fired once more. None if that round of it was already set again."""
+    """Sets a fired reminder again. None if this `round` was already set again, as after a double click."""
     row = await sql.fetchrow(
         """UPDATE follow_ups SET state = 'waiting', round = round + 1, kind = $5, due_at = $6,
                                  unless_answered = unless_answered OR $5 = 'nudge'
@@ -85,7 +85,7 @@ def seconds_until(moment: datetime) -> float:
 async def attach(
     sql: Sql, follow_up_id: int, mail: dict[str, Any], ref: str, awaited: list[str], since: datetime
 ) -> FollowUp:
-    """Name the mail that it is about."""
+    """Stores the mail that the follow-up is about, and whose answer it waits for."""
     row = await sql.fetchrow(
         "UPDATE follow_ups SET mail = $2, ref = $3, awaited = $4, since = $5 WHERE id = $1 RETURNING *",
         *(follow_up_id, mail, ref, awaited, since),
@@ -94,7 +94,7 @@ async def attach(
 
 
 async def drafted(sql: Sql, thread_id: int, approval_id: int) -> None:
-    """The thread has made the draft that some were waiting for."""
+    """Ties the follow-ups that were waiting for this thread's next draft to that draft's approval."""
     await sql.execute(
         """UPDATE follow_ups SET approval_id = $2, drafting_thread = NULL
            WHERE drafting_thread = $1 AND state = 'waiting'""",
@@ -128,7 +128,7 @@ async def waiting(sql: Sql, team_id: str, person: str) -> list[FollowUp]:
 
 
 async def live(sql: Sql, mailbox_id: int) -> list[FollowUp]:
-    """Those that wait, and those whose nudge is not yet sent or rejected."""
+    """The mailbox's follow-ups that still wait, or whose nudge is not yet sent or rejected."""
     rows = await sql.fetch(
         """SELECT * FROM follow_ups WHERE mailbox_id = $1 AND state = 'waiting'
            UNION ALL
@@ -141,7 +141,7 @@ async def live(sql: Sql, mailbox_id: int) -> list[FollowUp]:
 
 
 async def end(sql: Sql, team_id: str, person: str, follow_up_id: int, state: State) -> bool:
-    """False if it was not theirs or had already ended. Only one that fired keeps its text: it may be set again."""
+    """Ends the person's waiting follow-up, or returns False. A fired one keeps its text, as it may be set again."""
     return bool(
         await sql.fetchval(
             """UPDATE follow_ups SET state = $4, mail = CASE WHEN $4 = 'fired' THEN mail END,
@@ -157,7 +157,7 @@ async def nudging(sql: Sql, follow_up_id: int, thread_id: int) -> None:
 
 
 async def mail_since(sql: Sql, follow_up: FollowUp) -> list[dict[str, Any]]:
-    """The stored mail that could be its answer."""
+    """The stored mails that could be the follow-up's answer."""
     rows = await sql.fetch(
         """SELECT content FROM mails WHERE mailbox_id = $1 AND received_at > $2 AND sender = ANY($3)
            ORDER BY id DESC LIMIT 100""",

@@ -33,7 +33,7 @@ class CardSeen:
 
 
 async def add(sql: Sql, mailbox_id: int, fingerprint: str, ref: str, headers: dict[str, Any]) -> FoundMail:
-    """A mail found again keeps its id."""
+    """Records a found mail. One that was found before keeps its id."""
     row = await sql.fetchrow(
         """INSERT INTO found_mails (mailbox_id, fingerprint, ref, headers) VALUES ($1, $2, $3, $4)
            ON CONFLICT (mailbox_id, fingerprint) DO UPDATE SET ref = excluded.ref, found_at = now() RETURNING *""",
@@ -43,7 +43,7 @@ async def add(sql: Sql, mailbox_id: int, fingerprint: str, ref: str, headers: di
 
 
 async def get(sql: Sql, mailbox_ids: list[int], ids: list[int]) -> list[FoundMail]:
-    """In the order of `ids`. Those of other mailboxes are left out."""
+    """The found mails with these ids, in the order of `ids`. Mails of other mailboxes are left out."""
     rows = await sql.fetch(
         "SELECT * FROM found_mails WHERE mailbox_id = ANY($1) AND id = ANY($2) ORDER BY array_position($2, id)",
         *(mailbox_ids, ids),
@@ -52,7 +52,7 @@ async def get(sql: Sql, mailbox_ids: list[int], ids: list[int]) -> list[FoundMai
 
 
 async def taken_in(sql: Sql, mailbox_id: int, fingerprint: str) -> StoredMail | None:
-    """None also if its text was pruned, so that it is read from the mailbox again."""
+    """The mail as intake stored it. None if it never was, or its text was pruned, so that the caller fetches it."""
     row = await sql.fetchrow("SELECT * FROM mails WHERE mailbox_id = $1 AND fingerprint = $2", mailbox_id, fingerprint)
     return StoredMail(**row) if row and row["content"] else None
 
@@ -64,7 +64,7 @@ _CARDS = """SELECT a.id, t.mailbox_id, v.action, a.outcome, coalesce(a.settled_a
 
 
 async def waiting_cards(sql: Sql, mailbox_ids: list[int]) -> list[CardSeen]:
-    """The most urgent first, then those that need an answer, then the newest. Snoozed ones are left out."""
+    """The open cards that are not snoozed: the most urgent first, then those that need an answer, then the newest."""
     rows = await sql.fetch(
         f"""{_CARDS} WHERE t.mailbox_id = ANY($1) AND a.state = 'open' AND l.snoozed_until IS NULL
             ORDER BY l.urgency DESC, l.notice, a.id DESC""",

@@ -1,4 +1,4 @@
-"""Who has opened Home, what it shows them, and the line in which stale ones wait to be drawn again."""
+"""Who has opened Home, which desks it shows them, and the queue of stale Homes that wait to be redrawn."""
 
 from datetime import timedelta
 
@@ -7,12 +7,12 @@ from store.database import Sql
 
 # views.publish allows about 100 calls a minute for a workspace. Refreshing takes 60, and leaves the rest to clicks.
 _TURN = timedelta(seconds=1)
-# Opening Home draws it anew, so one that nobody has touched for this long is left alone.
+# Matches the Homes worth queueing for a redraw. One unused for three days is skipped, since opening it redraws it.
 UP_TO_DATE = "NOT stale AND used_at > now() - interval '3 days'"
 
 
 async def use(sql: Sql, team_id: str, person: str, *, page: int | None = None) -> None:
-    """The person is looking at it, so it is drawn at once."""
+    """Records that the person is looking at Home, and queues a redraw with no delay."""
     await sql.execute(
         """INSERT INTO homes AS h (team_id, person, page) VALUES ($1, $2, coalesce($3, 0))
            ON CONFLICT (team_id, person) DO UPDATE SET used_at = now(), page = coalesce($3, h.page)""",
@@ -22,7 +22,7 @@ async def use(sql: Sql, team_id: str, person: str, *, page: int | None = None) -
 
 
 async def changed(sql: Sql, team_id: str, *, person: str | None = None, desk_id: int | None = None) -> None:
-    """Put that person's Home, and each that shows that desk, in line, unless it is there already."""
+    """Queues a redraw of the person's Home, and of each Home that shows the desk, unless one is queued already."""
     rows = await sql.fetch(
         f"""WITH due AS (
                SELECT person FROM homes WHERE team_id = $1 AND (person = $2 OR $3 = ANY(desks))
@@ -39,7 +39,7 @@ async def changed(sql: Sql, team_id: str, *, person: str | None = None, desk_id:
 
 
 async def drawing(sql: Sql, team_id: str, person: str, desk_ids: list[int]) -> int:
-    """Call it before reading what Home shows: a later change puts it in line again. Returns the page."""
+    """Marks Home as fresh and returns its page. Call it before reading the data, so that no later change is missed."""
     page: int = await sql.fetchval(
         "UPDATE homes SET stale = false, desks = $3 WHERE team_id = $1 AND person = $2 RETURNING page",
         *(team_id, person, desk_ids),

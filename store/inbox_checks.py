@@ -1,4 +1,4 @@
-"""Looking whether the mail behind open cards is still in the inbox."""
+"""Queries for the periodic check of whether the mail behind open cards is still in the inbox."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ async def claim_due(sql: Sql, team_id: str, every: float) -> list[int]:
 
 
 async def carded(sql: Sql, mailbox_id: int) -> list[Carded]:
-    """Incoming mail whose thread is still going."""
+    """The mailbox's incoming mails whose threads are still unfinished."""
     rows = await sql.fetch(
         """SELECT t.id AS thread_id, m.ref, m.message_id FROM threads t JOIN mails m ON m.id = t.mail_id
            WHERE t.mailbox_id = $1 AND t.graph = 'mail' AND t.finished_at IS NULL AND t.closed IS NULL ORDER BY t.id""",

@@ -1,4 +1,4 @@
-"""Moves every sealed value to a new key."""
+"""Key rotation: re-encrypts every stored secret with a new key."""
 
 import os
 import secrets
@@ -19,7 +19,7 @@ def process_name(vault: Vault) -> str:
 
 
 async def bar_new_processes(sql: Sql) -> None:
-    """Until the transaction ends, a process that starts waits at its check of the key."""
+    """Makes any process that starts wait at its key check until this transaction ends."""
     await sql.execute("LOCK TABLE workspaces")
 
 

@@ -15,7 +15,7 @@ class Lesson:
     actor: str | None
     correspondent: str
     at: datetime
-    """When the person acted, which can be well before it was learned."""
+    """When the person acted, which can be well before the lesson was learned."""
     undone: bool
 
 
@@ -48,7 +48,7 @@ async def begin(
     correspondent: str,
     at: datetime | None,
 ) -> Lesson | None:
-    """None if a lesson with that key was taught before."""
+    """Starts a lesson. None if one with the same key was taught before."""
     row = await sql.fetchrow(
         f"""INSERT INTO lessons (team_id, holder, source, actor, key, correspondent, at)
             VALUES ($1, $2, $3, $4, $5, $6, coalesce($7, clock_timestamp()))
@@ -71,7 +71,7 @@ async def get(sql: Sql, holder: Holder, lesson_id: int) -> Lesson | None:
 
 
 async def last(sql: Sql, holder: Holder) -> Lesson | None:
-    """The newest that changed something and can still be undone."""
+    """The newest lesson that changed something and can still be undone."""
     row = await sql.fetchrow(
         f"""SELECT {_LESSON} FROM lessons l WHERE team_id = $1 AND holder = $2 AND NOT undone AND source <> 'undo'
             AND EXISTS (SELECT FROM memory_changes WHERE lesson_id = l.id) ORDER BY id DESC LIMIT 1""",
@@ -108,7 +108,7 @@ async def changes(
     memory_id: int | None = None,
     since: datetime | None = None,
 ) -> list[Change]:
-    """Oldest first."""
+    """The holder's changes to memory that match the given filters, oldest first."""
     rows = await sql.fetch(
         f"""{_CHANGES} AND ($3::bigint IS NULL OR l.id = $3) AND ($4::bigint IS NULL OR c.memory_id = $4)
             AND ($5::timestamptz IS NULL OR l.at > $5) ORDER BY c.id""",

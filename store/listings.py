@@ -32,7 +32,7 @@ _SELECT = """SELECT l.approval_id, a.desk_id, l.notice, l.urgency, l.held, l.let
 
 
 async def put(sql: Sql, approval_id: int, *, notice: bool, urgency: int) -> None:
-    """List a new version, which also ends a snooze."""
+    """Adds or updates a card's listing for a new version, and ends any snooze."""
     await sql.execute(
         """INSERT INTO listings (approval_id, notice, urgency) VALUES ($1, $2, $3)
            ON CONFLICT (approval_id) DO UPDATE SET
@@ -50,7 +50,7 @@ OPEN_AT = f"""{_SELECT} WHERE a.desk_id = ANY($1) AND a.state = 'open' ORDER BY 
 
 
 async def open_at(sql: Sql, desk_ids: list[int]) -> list[Listing]:
-    """The most urgent first, then those that need an answer, then the oldest."""
+    """The desks' open cards: the most urgent first, then those that need an answer, then the oldest."""
     return [Listing(**row) for row in await sql.fetch(OPEN_AT, desk_ids)]
 
 
@@ -61,7 +61,7 @@ async def hold(sql: Sql, approval_id: int, why: Hold) -> None:
 
 
 async def let_through(sql: Sql, approval_id: int, *, counted_for: str | None = None) -> None:
-    """Nothing holds it from now on. It counts towards a burst only for the person named."""
+    """Releases a card, which is then never held again. It counts towards the burst of `counted_for`, if given."""
     await sql.execute(
         """UPDATE listings SET held = NULL, let_through_at = now(), let_through_to = $2
            WHERE approval_id = $1 AND let_through_at IS NULL""",
@@ -109,7 +109,7 @@ async def desks_in_use(sql: Sql, team_id: str, person: str) -> list[Desk]:
 
 
 async def escalations(sql: Sql, team_id: str) -> dict[int, list[str]]:
-    """By desk: those to whom its open cards have been escalated."""
+    """The people and groups to whom open cards have been escalated, by desk id."""
     rows = await sql.fetch(
         """SELECT desk_id, array_agg(DISTINCT escalated_to) AS named FROM approvals
            WHERE team_id = $1 AND state = 'open' AND escalated_to IS NOT NULL GROUP BY desk_id""",

@@ -78,5 +78,5 @@ class Locks:
             task.cancel()
 
 
-# A machine that vanishes closes no socket; without these its locks would stand for two hours.
+# TCP keepalives. A machine that vanishes closes no socket, so without them its locks would last two hours.
 _NOTICE_A_DEAD_PEER = {"tcp_keepalives_idle": "5", "tcp_keepalives_interval": "2", "tcp_keepalives_count": "3"}

@@ -9,5 +9,5 @@ async def sealed(sql: Sql, mailbox_id: int) -> bytes | None:
 
 
 async def rotate(sql: Sql, mailbox_id: int, old: bytes, new: bytes) -> None:
-    """Changes nothing if the mailbox was reconnected or removed meanwhile. The revision stays, so no watch restarts."""
+    """Saves new tokens, unless the login was replaced or removed since. The revision stays, so no watch restarts."""
     await sql.execute("UPDATE mailboxes SET secret = $3 WHERE id = $1 AND secret = $2", mailbox_id, old, new)

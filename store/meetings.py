@@ -19,7 +19,7 @@ async def waiting(sql: Sql, mailbox_id: int, *, apart_from_thread: int) -> list[
 
 
 async def note(sql: Sql, effect: Effect, news: dict[str, Any], *, unless: str, payload: bytes | None = None) -> bool:
-    """Add to the ticket, unless its step is `unless`. Of two workers that would each stop the other, one wins."""
+    """Adds `news` to the effect's ticket, unless its step is `unless`. This is atomic, so one of two workers wins."""
     return bool(
         await sql.fetchval(
             """UPDATE effects SET ticket = (ticket::jsonb || $3::json::jsonb)::json, payload = $4

@@ -72,7 +72,7 @@ _COLUMNS = "id, holder, updated_at, category, text, title, scope, rules, state, 
 
 
 async def held(sql: Sql, holder: Holder, *, retired: bool = False) -> list[Memory]:
-    """Oldest first."""
+    """The holder's memories, oldest first."""
     rows = await sql.fetch(
         f"""SELECT {_COLUMNS} FROM memories
             WHERE team_id = $1 AND holder = $2 AND ($3 OR state <> 'retired') ORDER BY id""",
@@ -82,7 +82,7 @@ async def held(sql: Sql, holder: Holder, *, retired: bool = False) -> list[Memor
 
 
 async def in_force(sql: Sql, holder: Holder, scopes: list[str]) -> list[Memory]:
-    """The holder's and the workspace's, in those scopes, the one that outranks the others first."""
+    """The active memories of the holder and the workspace in these scopes, highest-ranking first."""
     rows = await sql.fetch(
         f"""SELECT {_COLUMNS} FROM memories
             WHERE team_id = $1 AND holder IN ($2, 'team') AND state = 'active' AND scope = ANY($3)
@@ -101,7 +101,7 @@ async def get(sql: Sql, holder: Holder, memory_id: int) -> Memory | None:
 
 
 async def given(sql: Sql, holder: Holder, ids: list[int]) -> list[Memory]:
-    """Those of `ids` that are the holder's or the workspace's, retired or not."""
+    """The memories with these ids that belong to the holder or the workspace, including retired ones."""
     rows = await sql.fetch(
         f"SELECT {_COLUMNS} FROM memories WHERE team_id = $1 AND holder IN ($2, 'team') AND id = ANY($3) ORDER BY id",
         *(holder.team_id, holder.key, ids),
@@ -131,5 +131,5 @@ async def write(sql: Sql, holder: Holder, memory_id: int | None, content: Conten
 
 
 async def repeat(sql: Sql, memory: Memory) -> None:
-    """It was taught again, which keeps it from being the first to go at the cap."""
+    """Marks a memory as taught again, so that it is not the first to be dropped when memory is full."""
     await sql.execute("UPDATE memories SET updated_at = clock_timestamp() WHERE id = $1", memory.id)

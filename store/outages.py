@@ -1,4 +1,4 @@
-"""Spells during which something that we depend on did not work."""
+"""Outages: periods during which the model or mail intake did not work."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,7 +19,7 @@ class Outage:
 
 
 async def begin(sql: Sql, team_id: str, name: str) -> Outage | None:
-    """None if it has begun already."""
+    """Records the start of an outage. None if one with this name is already going on."""
     row = await sql.fetchrow(
         "INSERT INTO outages (team_id, name) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING *", team_id, name
     )

@@ -13,10 +13,10 @@ class PastMail:
     content: dict[str, Any]
     received_at: datetime
     brought_back: bool
-    """It was ignored, and a person asked to see it."""
+    """True if triage ignored the mail, and a person then asked to see it."""
     answered_elsewhere: bool
     decisions: list[dict[str, Any]]
-    """Oldest first, each with its `kind`, `message`, `action` and whether it was `done`."""
+    """The decisions on its cards, oldest first, each with its `kind`, `message`, `action` and whether it was `done`."""
 
 
 async def read_only(sql: Sql) -> None:
@@ -25,14 +25,14 @@ async def read_only(sql: Sql) -> None:
 
 
 async def teams(sql: Sql) -> list[str]:
-    """Empty for a database that was never set up."""
+    """The ids of the registered workspaces. Empty for a database that was never set up."""
     if not await sql.fetchval("SELECT to_regclass('workspaces') IS NOT NULL"):
         return []
     return [row["team_id"] for row in await sql.fetch("SELECT team_id FROM workspaces")]
 
 
 async def acted_on(sql: Sql, mailbox_id: int, before: int | None, limit: int) -> list[PastMail]:
-    """Newest first. Only bringing a mail back gives it a second thread of the mail graph."""
+    """The mails that people acted on, newest first. A second "mail" thread shows that a mail was brought back."""
     rows = await sql.fetch(
         """SELECT * FROM (
                SELECT m.id, m.content, m.received_at,

@@ -137,7 +137,7 @@ async def republish_unposted(sql: Sql, team_id: str, channel: str) -> None:
 
 
 async def unconfirmed_before(sql: Sql, team_id: str, channel: str, moment: datetime) -> bool:
-    """Whether a message may have been posted there by then without our having heard its timestamp."""
+    """Whether a post to the channel was attempted before `moment`, and Slack has not yet confirmed it."""
     return bool(
         await sql.fetchval(
             """SELECT true FROM posts WHERE team_id = $1 AND channel = $2 AND ts IS NULL AND attempted_at < $3

@@ -22,7 +22,7 @@ class Preferences:
 
 
 async def get(sql: Sql, team_id: str, person: str) -> Preferences:
-    """The defaults, for someone who has changed nothing."""
+    """The person's preferences, or the defaults if they have changed nothing."""
     row = await sql.fetchrow(
         """SELECT digest_at, quiet_from, quiet_to, work_from, work_to, work_days, paused_until, archive_on_send,
                   label_mail
@@ -33,7 +33,7 @@ async def get(sql: Sql, team_id: str, person: str) -> Preferences:
 
 
 async def lock(sql: Sql, team_id: str, person: str) -> Preferences:
-    """Read them, and keep others from changing them or acting on them until the transaction ends."""
+    """Reads the person's preferences, and locks them until the transaction ends."""
     await sql.execute("SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))", f"preferences:{team_id}", person)
     return await get(sql, team_id, person)
 

@@ -33,7 +33,7 @@ async def texts(sql: Sql, table: Table, ids: list[int]) -> dict[int, str]:
 
 
 async def keep_vector(sql: Sql, table: Table, id: int, text: str, model: str, vector: Sequence[float]) -> None:
-    """Does nothing if the text has changed since it was read."""
+    """Stores a row's vector, unless its text has changed since it was read."""
     await sql.execute(
         f"UPDATE {table} SET vector = $3, vector_model = $4 WHERE id = $1 AND {_TEXT[table]} = $2",
         *(id, text, array("f", vector).tobytes(), model),

@@ -9,7 +9,7 @@ from store.database import Sql
 State = Literal["new", "asking", "taken"]
 
 _REMEMBERED = 8
-# A thread is one conversation for as long as it lasts. The top level of a DM has no such edges.
+# How far back a conversation at the top level of a DM reaches. One in a Slack thread has no time limit.
 _TOP_LEVEL_LASTS = timedelta(hours=24)
 
 
@@ -72,7 +72,7 @@ async def of_thread(sql: Sql, team_id: str, thread_id: int) -> Request | None:
 
 
 async def change_state(sql: Sql, request_id: int, before: State, after: State) -> bool:
-    """False if it was not in the state `before`, as when a job or a click comes twice."""
+    """Changes a request's state. False if it was not in `before`, as when a job or a click comes twice."""
     changed = await sql.fetchval(
         "UPDATE requests SET state = $3 WHERE id = $1 AND state = $2 RETURNING true", request_id, before, after
     )
@@ -80,12 +80,12 @@ async def change_state(sql: Sql, request_id: int, before: State, after: State) -
 
 
 async def is_still_new(sql: Sql, request_id: int) -> bool:
-    """Locks it until the transaction ends."""
+    """Whether the request is still new. Also locks it until the transaction ends."""
     return bool(await sql.fetchval("SELECT state = 'new' FROM requests WHERE id = $1 FOR NO KEY UPDATE", request_id))
 
 
 async def take(sql: Sql, request_id: int, text: str) -> Request:
-    """`text` is all that was said, or the part that this request now stands for."""
+    """Marks a request as taken. `text` is the whole message, or the part that this request now stands for."""
     row = await sql.fetchrow(
         "UPDATE requests SET state = 'taken', text = $2 WHERE id = $1 RETURNING *", request_id, text
     )
@@ -93,7 +93,7 @@ async def take(sql: Sql, request_id: int, text: str) -> Request:
 
 
 async def add_beside(sql: Sql, request_id: int, text: str) -> Request:
-    """A second request from the same message."""
+    """Adds a second request for the same Slack message, when the message was split in two."""
     row = await sql.fetchrow(
         """INSERT INTO requests (team_id, person, text, mailbox_ids, shared, channel, ts, thread_ts)
            SELECT team_id, person, $2, mailbox_ids, shared, channel, ts, thread_ts FROM requests WHERE id = $1
@@ -114,7 +114,7 @@ async def note_card(sql: Sql, request_id: int, approval_id: int) -> None:
 
 
 async def record_answer(sql: Sql, request_id: int, answer: str, named: list[int]) -> None:
-    """The mails named before follow the new ones, so "that" still has a meaning after a bare "Done"."""
+    """Stores the answer and its mails. Earlier mails stay after them, so "that" still means something after "Done"."""
     await sql.execute(
         """UPDATE requests SET answer = $2,
                named = $3::bigint[] || ARRAY(SELECT id FROM unnest(named) id WHERE id <> ALL($3)) WHERE id = $1""",

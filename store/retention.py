@@ -1,4 +1,4 @@
-"""Removes text and keeps the rows that ids, figures and the detection of repeated mail rest on.
+"""Removes old text, but keeps the rows that ids, statistics and the detection of duplicate mail need.
 
 Documents are taken apart here and not in SQL: Postgres's JSON operators fail on one that holds a NUL anywhere.
 """
@@ -19,7 +19,7 @@ _AWAITED = """(SELECT coalesce(f.drafting_thread, a.thread_id) FROM follow_ups f
                LEFT JOIN approvals a ON a.id = f.approval_id
                WHERE f.state = 'waiting' AND f.mail IS NULL AND coalesce(f.drafting_thread, a.thread_id) IS NOT NULL)"""
 
-# In order: each may spare what an earlier table still refers to. $1 is the team, $2 the cut-off, `r` the row.
+# `_OLD_ROWS` runs in order, as a table keeps rows that an earlier one refers to. $1: team, $2: cut-off, `r`: the row.
 _OF_THE_TEAM = "r.mailbox_id IN (SELECT id FROM mailboxes WHERE team_id = $1)"
 _OLD_ROWS = {
     "requests": f"""team_id = $1 AND created_at < $2 AND state = 'taken'
@@ -80,7 +80,7 @@ async def scrub_mails(sql: Sql, ids: list[int]) -> None:
 
 
 async def mails_on_waiting_cards(sql: Sql, team_id: str) -> dict[int, int]:
-    """By thread. A forward's thread is not tied to its mail in any other way."""
+    """The mail id on each waiting card, by thread id. Nothing else ties a forward's thread to its mail."""
     rows = await sql.fetch(
         """SELECT a.thread_id, v.action FROM approvals a JOIN threads t ON t.id = a.thread_id
            JOIN versions v ON (v.approval_id, v.number) = (a.id, a.version)

@@ -24,7 +24,7 @@ def _migrations() -> dict[str, str]:
 async def migrate(url: str) -> None:
     connection = await asyncpg.connect(url)
     try:
-        # Polled, not awaited: the checkpointer builds indexes concurrently, which waits for every open statement.
+        # Poll for the lock. A blocking wait would deadlock with the checkpointer's concurrent index builds.
         while not await connection.fetchval("SELECT pg_try_advisory_lock($1)", _LOCK):
             await asyncio.sleep(0.1)
         await connection.execute(
@@ -37,7 +37,7 @@ async def migrate(url: str) -> None:
         async with AsyncPostgresSaver.from_conn_string(url) as saver:
             await saver.setup()
         if pending := [name for name in known if name not in applied]:
-            # Takes table locks, so it runs with our own migrations rather than at every start.
+            # The queue's upgrade takes table locks, so it runs with our own migrations rather than at every start.
             await Queries.from_asyncpg_connection(connection).upgrade()
         for name in pending:
             async with connection.transaction():

@@ -60,7 +60,7 @@ async def waiting_for(sql: Sql, team_id: str, state: str) -> SignIn | None:
 
 
 async def hand_in(sql: Sql, sign_in: SignIn, secret: bytes) -> bool:
-    """Queue its check. False if it has been handed in before, or has expired."""
+    """Queues the sign-in's check. False if it was queued before, or has expired."""
     taken = await sql.fetchval(
         """UPDATE sign_ins SET stage = 'checking', secret = $2
            WHERE id = $1 AND stage = 'waiting' AND expires_at > now() RETURNING true""",

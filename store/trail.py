@@ -57,7 +57,7 @@ async def of_approval(sql: Sql, team_id: str, approval_id: int) -> list[Entry]:
 async def page(
     sql: Sql, team_id: str, *, desk_ids: list[int] | None, since: datetime | None, after: int, size: int = 1000
 ) -> list[Entry]:
-    """Entries with ids above `after`. With no `desk_ids`, those of every desk and of none."""
+    """A page of entries with ids above `after`. With `desk_ids` None, it covers the whole workspace."""
     rows = await sql.fetch(
         f"""{_SELECT} AND ($2::bigint[] IS NULL OR a.desk_id = ANY($2)) AND ($3::timestamptz IS NULL OR a.at >= $3)
             AND a.id > $4 ORDER BY a.id LIMIT $5""",
@@ -67,7 +67,7 @@ async def page(
 
 
 async def figures(sql: Sql, mailbox_id: int, desk_id: int, since: datetime) -> Figures:
-    """A sent draft is unedited if nobody wrote a version of it, or asked for another draft."""
+    """A mailbox's statistics. A sent draft counts as unedited if nobody changed it or asked for another."""
     row = await sql.fetchrow(
         """WITH recent AS (
                SELECT a.state, a.outcome, d.created_at - a.created_at AS took,

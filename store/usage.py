@@ -6,7 +6,7 @@ from store.database import Sql
 
 
 class Payer(NamedTuple):
-    """Names a mailbox, directly or through one of its threads or approvals."""
+    """Says which mailbox pays for a model call: directly, or through one of its threads or approvals."""
 
     mailbox_id: int | None = None
     thread_id: int | None = None
@@ -28,7 +28,7 @@ async def add(sql: Sql, team_id: str, payer: Payer, input_tokens: int, output_to
 
 
 async def tokens_today(sql: Sql, team_id: str, payer: Payer) -> int:
-    """0 for calls that are for no mailbox."""
+    """The tokens that the payer's mailbox has used today. 0 for calls that are for no mailbox."""
     spent: int | None = await sql.fetchval(
         f"""SELECT input_tokens + output_tokens FROM usage
             WHERE team_id = $1 AND mailbox_id = {_MAILBOX} AND day = {_TODAY}""",

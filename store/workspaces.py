@@ -13,7 +13,7 @@ async def register(sql: Sql, team_id: str, vault: Vault) -> None:
 
 
 async def claim_event(sql: Sql, team_id: str, key: str) -> bool:
-    """True the first time only. Claim in the transaction that acts on the event."""
+    """Claims a Slack event: True the first time only. Call it in the transaction that acts on the event."""
     return bool(
         await sql.fetchval(
             "INSERT INTO slack_events (team_id, key) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true",

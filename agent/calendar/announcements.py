@@ -33,7 +33,7 @@ class CheckAnnouncement(AgentMiddleware[AgentState[Any], Context]):
         response = await handler(request)
         answer, context = response.result[0], request.runtime.context
         calls = answer.tool_calls if isinstance(answer, AIMessage) else []
-        # Beside any other call, the draft is dropped anyway.
+        # Only a draft proposed on its own is checked: one that comes with another tool call is dropped anyway.
         if calls and all("body" in call["args"] for call in calls):
             await _check(str(calls[0]["args"].get("body")), await Turn.of(Run.of(request.state, context)), context)
         return response

@@ -44,7 +44,7 @@ async def report(
     *,
     correspondents: Sequence[str] = (),
 ) -> str:
-    """Leave out `titles` where the model writes to someone else: it cannot reveal what it was never told."""
+    """The owner's free time, as text for a model. Pass `titles=False` for a reply, so no event title can leak."""
     if not await has_calendar(context.accounts, context.mailbox):
         return "No calendar is connected to this mailbox, so the owner's free time is unknown."
     now = await context.now()
@@ -85,7 +85,7 @@ async def rules_for(context: Context, now: datetime, correspondents: Sequence[st
 
 
 async def events_on(accounts: Accounts, mailbox: Mailbox, first: date, last: date, zone: tzinfo) -> list[Busy]:
-    """With a day to spare on each side, for buffers and for hours that run through midnight."""
+    """The events on these days and one day either side, since buffers and working hours can cross midnight."""
     async with open_calendar(accounts, mailbox) as calendar:
         return await calendar.events(moment(first - _DAY, zone), moment(last + 2 * _DAY, zone))
 
@@ -110,7 +110,7 @@ async def _held(context: Context) -> list[Busy]:
 
 
 def _best(free: dict[date, list[Span]], minutes: int, held: Sequence[Busy]) -> list[datetime]:
-    """Spread over the days, and clear of the times that other cards propose."""
+    """Picks start times to suggest, spread over the days, avoiding the times that other cards propose if it can."""
     length = timedelta(minutes=minutes)
     by_day = [list(starts(spans, minutes)) for spans in free.values()]
     clear = [[at for at in day if not any(other.overlaps(at, at + length) for other in held)] for day in by_day]

@@ -1,4 +1,4 @@
-"""Bounds an event that cannot be read, so that one bad entry from years ago does not make every day unknown."""
+"""Estimates the days that an unreadable event may cover, so that one bad entry does not make every day unknown."""
 
 import re
 from datetime import date, timedelta
@@ -7,12 +7,12 @@ from icalendar import Component
 
 from agent.calendar.zones import time_of
 
-# Its zone may be what is unknown, and no two zones are further apart than about a day.
+# A margin for an event whose time zone is unknown: no two zones are more than about a day apart.
 _SPARE = timedelta(days=1)
 
 
 def days_it_may_touch(event: Component) -> tuple[date | None, date | None]:
-    """The first and the last, each None if it cannot be made out."""
+    """The first and last day that the event may cover. Either is None if it cannot be worked out."""
     if not (first := _day(_line(event, "DTSTART"))):
         return None, None
     try:

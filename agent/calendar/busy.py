@@ -27,7 +27,7 @@ class UnreadableCalendar(Refused):
 
 
 def busy_time(raw: bytes, start: datetime, end: datetime, owner: Collection[str] = ()) -> list[Busy]:
-    """What overlaps the span, in order and in the zone of `start`. `owner` holds the addresses that can decline."""
+    """The busy time from `start` to `end`, sorted, in the zone of `start`. Events that `owner` declined are free."""
     assert start.tzinfo
     found: list[Busy] = []
     for calendar in parse(raw):
@@ -144,7 +144,7 @@ def _unknown(event: Component, why: str, start: datetime, end: datetime) -> Busy
 
 
 def _published(calendar: Component, start: datetime, end: datetime) -> Iterator[Busy]:
-    """A free/busy export has periods in place of events."""
+    """Reads busy time from a free/busy export, which has periods in place of events."""
     assert start.tzinfo
     for period in (each for part in calendar.walk("VFREEBUSY") for each in all_of(part, "FREEBUSY")):
         if not isinstance(period, vPeriod):

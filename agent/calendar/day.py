@@ -14,7 +14,7 @@ class Day:
     start: datetime
     end: datetime
     events: list[Busy]
-    """Cut off at the day's two midnights."""
+    """The day's events, cut off at midnight on both sides."""
 
     @property
     def is_known(self) -> bool:
@@ -38,7 +38,7 @@ class Day:
 
 
 def read_day(raw: bytes, day: date, zone: tzinfo) -> Day:
-    """Raises `UnreadableCalendar`."""
+    """The busy time on one day of a calendar file. Raises `UnreadableCalendar`."""
     start, end = moment(day, zone), moment(day + timedelta(days=1), zone)
     events = busy_time(raw, start, end)
     return Day(start, end, in_order(replace(e, start=max(e.start, start), end=min(e.end, end)) for e in events))

@@ -84,7 +84,7 @@ class Look(BaseModel):
         return (self.start.timestamp(), self.end.timestamp()) == (meeting.start.timestamp(), meeting.end.timestamp())
 
     def has_news_since(self, seen: "Look | None") -> bool:
-        """Whether it holds a reason to think again that the person has not been shown."""
+        """Whether this check found a clash or a problem that the person has not already been shown in `seen`."""
         if not seen:
             return not self.is_free
         return bool(self.problem and not seen.problem) or bool(self._clashing() - seen._clashing())
@@ -107,7 +107,7 @@ def in_words(at: datetime) -> str:
 
 
 def last_look(action: Action, attempts: Sequence[Effect]) -> Look | None:
-    """The latest look at this meeting's time, which is what its card shows. None for a time just edited."""
+    """The latest calendar check for this meeting's time, which its card shows. None if the time was just edited."""
     stored = [MeetingDetails.of(action).look, *(attempt.ticket.get("look") for attempt in attempts)]
     looks = [Look.model_validate(each) for each in stored if each]
     return next((look for look in reversed(looks) if look.is_about(Meeting.model_validate(action.args))), None)

@@ -37,7 +37,7 @@ _LENGTH = re.compile(
 
 
 def clock_times(text: str) -> list[time]:
-    """In the order written. "At 3" gives both 15:00 and 03:00."""
+    """The clock times that the text names, in the order written. "At 3" gives both 15:00 and 03:00."""
     found = []
     for match in _CLOCK.finditer(re.sub(r"\b(?:noon|midday)\b", "12:00", text, flags=re.I)):
         hour, minute = int(match["hour"]), int(match["minute"] or 0)
@@ -59,7 +59,7 @@ def names_day(text: str, day: date, today: date) -> bool | None:
 
 
 def names_time(text: str, at: datetime, now: datetime) -> bool:
-    """Whether the text gives the hour of `at` on the clock of `now`, and no other day for it."""
+    """Whether the text names the clock time of `at`, in the zone of `now`, and does not name a different day."""
     local = at.astimezone(now.tzinfo)
     return local.time() in clock_times(text) and names_day(text, local.date(), now.date()) is not False
 

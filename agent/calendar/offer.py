@@ -1,4 +1,4 @@
-"""The middleware that gives a model the calendar: the check first, and `schedule_meeting` only after it."""
+"""Middleware that gives a model the calendar tools. `schedule_meeting` is offered only after an availability check."""
 
 from datetime import date
 from typing import Any
@@ -48,7 +48,7 @@ async def _check(
 
 class OfferCalendar(AgentMiddleware[AgentState[Any], Context]):
     def __init__(self, *, with_check: bool) -> None:
-        """An agent with a worker of its own for the calendar needs no check from us."""
+        """`with_check` adds the availability tool. The supervisor goes without: its schedule worker does that."""
         check = StructuredTool.from_function(
             coroutine=_check, name=CHECK, description=Period.__doc__, args_schema=Period
         )

@@ -61,21 +61,21 @@ SCHEDULE_MEETING = Gate(
 
 
 def _is_the_owners_choice(start: datetime, turn: Turn, now: datetime) -> bool:
-    """They named it, answered a question that named it, or asked for another change to a meeting at that time."""
+    """Whether the owner named this time, answered a question that named it, or kept it while asking for a change."""
     questions = [str(args["question"]) for args in turn.answered(ASK_OWNER.name, "responded")]
     named = any(names_time(text, start, now) for text in (*turn.words, *questions))
     return named or any(each.start == start for each in turn.proposed("responded"))
 
 
 async def _correspondents(addresses: Sequence[str], context: Context) -> list[str]:
-    """Those whom the mailbox has heard from or written to. The card flags the rest, and any that went unchecked."""
+    """The addresses that the mailbox has exchanged mail with. The card flags all others as new, even unchecked ones."""
     known = []
     with suppress(ConnectorError):
         account = await context.accounts.of(context.mailbox)
         for address in map(str.lower, addresses[:_CHECKED_ATTENDEES]):
             found = await account.search(Query(sender=address, limit=1))
             found += await account.search(Query(recipient=address, folder="sent", limit=1))
-            # A server matches parts of an address, so its answer is checked.
+            # A mail server's search also matches part of an address, so look for the exact address in the results.
             if any(address == person.address.lower() for each in found for person in each.mail.participants):
                 known.append(address)
     return known

@@ -17,7 +17,7 @@ class Rules:
     zone: tzinfo
     opens: time
     closes: time
-    """Not after `opens` for hours that run through midnight."""
+    """At or before `opens` when the working hours run through midnight."""
     days: tuple[int, ...]
     minutes: int | None = None
     """The length that the owner prefers, if they have shown one."""
@@ -25,7 +25,7 @@ class Rules:
     """Minutes kept clear on each side of an event."""
 
     def hours(self, day: date) -> Span | None:
-        """In UTC, where adding an hour always adds an hour."""
+        """The day's working hours, or None on a day off. They are in UTC, so clock changes do not upset arithmetic."""
         if day.weekday() not in self.days:
             return None
         last = day if self.closes > self.opens else day + timedelta(days=1)
@@ -53,7 +53,7 @@ def free_spans(day: date, events: Sequence[Busy], rules: Rules, minutes: int, no
 
 
 def starts(spans: Sequence[Span], minutes: int) -> Iterator[datetime]:
-    """Each span's own start, then every half hour at which the meeting still fits."""
+    """Possible start times: the start of each span, then every half hour at which the meeting still fits."""
     for at, end in spans:
         while at + timedelta(minutes=minutes) <= end:
             yield at

@@ -15,7 +15,7 @@ from store import approvals, requests
 SCHEDULE = "schedule_meeting"
 CHECK = "check_calendar_availability"
 WORKER = "schedule"
-"""The supervisor's worker, which checks the calendar for it."""
+"""The name of the worker that checks the calendar for the supervisor."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Turn:
 
     @property
     def words(self) -> list[str]:
-        """The owner's own. The first message is not among them, because it quotes mail."""
+        """What the owner typed in this thread. The first message is left out, because it quotes mail."""
         return [*filter(None, [self.request]), *owner_words(self.messages)]
 
     @property
@@ -67,7 +67,7 @@ class Turn:
         return [Meeting.model_validate(args) for args in self.answered(SCHEDULE, ending)]
 
     async def booked(self, context: Context) -> list[Meeting]:
-        """As approved, which after an edit is not as proposed."""
+        """The meetings booked in this thread, read from their approvals because a person may have edited them."""
         done = {m.tool_call_id for m in self._results() if m.name == SCHEDULE and ending_of(m) == "done"}
         actions = [each.action for each in await approvals.of_thread(context.db, context.thread.id)] if done else []
         return [Meeting.model_validate(action.args) for action in actions if action.call_id in done]

@@ -27,7 +27,7 @@ class Zones:
         self._floating = named_zone(str(calendar.get("X-WR-TIMEZONE", ""))) or local
 
     def place(self, event: Component) -> None:
-        """Make every time of the event aware. Dates stay dates."""
+        """Give every time in the event its time zone. Plain dates stay dates."""
         for name in _TIMES:
             for line in all_of(event, name):
                 zone = self._zone(str(line.params["TZID"])) if "TZID" in line.params else None
@@ -78,7 +78,7 @@ def _names() -> dict[str, str]:
 
 
 def _as_windows_shows_it(name: str) -> tzinfo | None:
-    """Such as "(UTC+01:00) Amsterdam, Berlin": the first place that is a zone with that standard offset."""
+    """The zone for a label like "(UTC+01:00) Amsterdam, Berlin": the first place named that has that offset."""
     if not (shown := re.fullmatch(r"\((?:UTC|GMT)(?:([+-])(\d\d)[:.](\d\d))?\) ?(.+)", name.strip())):
         return None
     offset = timedelta(hours=int(shown[2] or 0), minutes=int(shown[3] or 0)) * (-1 if shown[1] == "-" else 1)
@@ -96,13 +96,13 @@ def stored_zone(name: str) -> tzinfo:
 
 
 def moment(value: date, zone: tzinfo) -> datetime:
-    """A time as the clock in `zone` shows it. A date is its first moment there."""
+    """Converts a time to `zone`. A plain date becomes midnight there."""
     at = value if isinstance(value, datetime) else datetime.combine(value, time(), zone)
     return datetime.fromtimestamp(at.timestamp(), zone)
 
 
 def time_of(event: Component, name: str) -> Any:
-    """A date, a time or a length. Raises if the line is missing, repeated or broken."""
+    """The date, time or duration in the event's property `name`. Raises if it is missing, repeated or broken."""
     line: Any = event[name]
     return line.dt
 

@@ -38,7 +38,7 @@ def company_of(provider: str) -> str:
 
 
 def google_app(client_id: str, client_secret: str, url: str | None = None) -> App:
-    """`url` takes the place of every Google host."""
+    """If `url` is given, it replaces every Google host."""
 
     def at(host: str, path: str) -> str:
         return f"{(url or f'https://{host}').rstrip('/')}{path}"
@@ -85,7 +85,7 @@ class Access:
 
     @property
     def http(self) -> httpx.AsyncClient:
-        """It repeats nothing and follows no redirect. It serves every mailbox, so it keeps no cookies."""
+        """The HTTP client for all mailboxes. Being shared, it keeps no cookies. It never retries or redirects."""
         self._http = self._http or httpx.AsyncClient(
             verify=system_tls(),
             timeout=httpx.Timeout(60, connect=15),

@@ -18,30 +18,30 @@ Watched = Literal["inbox", "sent"]
 WATCHED: tuple[Watched, ...] = ("sent", "inbox")
 MAX_CONVERSATION = 50
 ROUNDS_FOR_A_FAILING_MAIL = 10
-"""After that it is reported as unreadable, so that the mail behind it is not held up."""
+"""After this many failed downloads a mail is reported as unreadable, so that later mail is not held up."""
 
 
 @dataclass(frozen=True)
 class Arrival:
     folder: Watched
     ref: str
-    """The provider's name for it."""
+    """The provider's id for the mail."""
     raw: bytes
     too_large: bool = False
-    """If so, `raw` holds only the headers."""
+    """When True, `raw` holds only the headers."""
 
 
 @dataclass(frozen=True)
 class Change:
     arrival: Arrival | None
     cursor: Cursor
-    """Where to go on from, once the arrival is stored."""
+    """The position to resume from, once the arrival is stored."""
 
 
 @dataclass(frozen=True)
 class Receipt:
     refused: dict[str, str] = field(default_factory=dict)
-    """Recipients who did not get it, with the server's reason. The others did."""
+    """The recipients whom the server refused, each with its reason. Everyone else got the mail."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Query:
     """A mail must match every field that is set. Text is only ever text, never a provider's search syntax."""
 
     words: str = ""
-    """Each must occur, in any order. Double quotes keep a phrase together."""
+    """Every word must occur in the mail, in any order. Double quotes keep a phrase together."""
     sender: str = ""
     recipient: str = ""
     subject: str = ""
@@ -75,7 +75,7 @@ class Found:
 
 
 class MailAccount(Protocol):
-    """A mail is named by its `ref` and its Message-ID together, since a move can void the first."""
+    """Methods take both a mail's `ref` and its Message-ID, because moving a mail can invalidate its `ref`."""
 
     async def connect(self, since: datetime | None) -> Cursor:
         """Check the login for reading and for sending. The cursor starts now, or at `since`."""
@@ -90,16 +90,16 @@ class MailAccount(Protocol):
         """The mails before this one in its conversation, received or sent, oldest first."""
 
     async def whole_conversation(self, mail: Mail, ref: str) -> list[Found]:
-        """This mail with those before and after it, oldest first. Of a long conversation, the newest."""
+        """The whole conversation around this mail, oldest first, cut to the newest `MAX_CONVERSATION` mails."""
 
     async def search(self, query: Query) -> list[Found]:
-        """Newest first. The provider searches, and only what is returned is downloaded."""
+        """The matching mails, newest first. The provider does the search, and only the results are downloaded."""
 
     async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
         """The whole mail, or None if it is gone."""
 
     async def gone_from_inbox(self, mails: Mapping[str, str | None]) -> set[str]:
-        """Of these refs, each with its Message-ID, those whose mail is not in the inbox now."""
+        """The refs whose mail is no longer in the inbox. `mails` maps each ref to its Message-ID."""
 
     async def label(self, ref: str, message_id: str | None, name: str) -> None:
         """Like `archive` and `mark_read`, this is safe to repeat, and does nothing to a mail that is gone."""
@@ -109,19 +109,19 @@ class MailAccount(Protocol):
     async def mark_read(self, ref: str, message_id: str | None) -> None: ...
 
     async def save_draft(self, outgoing: Outgoing) -> None:
-        """Put it in the person's Drafts, sending nothing."""
+        """Put the mail in the person's Drafts folder, sending nothing."""
 
     async def prepare(self, outgoing: Outgoing) -> Ticket:
         """Get ready to send, sending nothing. The ticket is stored before `send` is called."""
 
     async def send(self, outgoing: Outgoing, ticket: Ticket) -> Receipt:
-        """Try once. Every error but `OutcomeUnknown` means that nobody got it."""
+        """Send the mail, with no retry. Every error but `OutcomeUnknown` means that nobody got it."""
 
     async def was_sent(self, ticket: Ticket) -> bool | None:
         """Whether an interrupted send went out. None when the provider cannot tell."""
 
     async def sent_as(self, ticket: Ticket) -> str | None:
-        """The Message-ID under which it went out, where the provider puts its own in place of ours."""
+        """The sent mail's Message-ID, for providers that replace ours with their own."""
 
     async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
         """Put a copy in Sent, unless one is there."""

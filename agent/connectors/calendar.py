@@ -49,9 +49,9 @@ class CalendarAccount(Protocol):
         """Check the login, and that there is a calendar to read."""
 
     async def events(self, start: datetime, end: datetime) -> list[Busy]:
-        """What overlaps the span, but for events that are cancelled, declined or marked free.
+        """The events that overlap the span, except those that are cancelled, declined or marked free.
 
-        All-day events run between midnights in the zone of `start`.
+        All-day events run from midnight to midnight in the zone of `start`.
         """
 
     async def create(self, invitation: Invitation) -> Created:

@@ -1,4 +1,4 @@
-"""What a provider can answer. Each message is shown to a person, so it names the cause in plain words."""
+"""The errors that providers raise. Each message is shown to a person, so it names the cause in plain words."""
 
 
 class ConnectorError(Exception):
@@ -10,7 +10,7 @@ class RetryLater(ConnectorError):
 
 
 class Failing(RetryLater):
-    """The provider broke down on this request, and may or may not on others."""
+    """The provider had a server error on this request. Other requests may still work."""
 
 
 class ReconnectNeeded(ConnectorError):

@@ -1,4 +1,4 @@
-"""Reading what a provider holds, in the ways that all providers share."""
+"""Helpers that the mail providers share, for parsing found mail, following conversations and moving cursors."""
 
 import re
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ def headers_of(raw: bytes) -> bytes:
 
 
 def moved_up(cursor: Cursor) -> Cursor:
-    """The cursor once all mail is read. A later resync then goes back days, not to the day of connecting."""
+    """Moves the cursor's start up to about two days ago, so that a resync does not reread all mail since connecting."""
     recently = (datetime.now(UTC) - _RESYNC_OVERLAP).replace(hour=0, minute=0, second=0, microsecond=0)
     return {**cursor, "start": max(datetime.fromisoformat(cursor["start"]), recently).isoformat()}
 

@@ -37,7 +37,7 @@ class Network:
         return found
 
     def connect(self, host: str, port: int, timeout: float, *, guarded: bool) -> socket.socket:
-        """Blocks. Raises OSError if no address answers."""
+        """Connects to the first of the host's addresses that answers. This blocks, and raises OSError if none does."""
         failure = OSError(f"{host} has no address")
         for address in self.addresses(host, guarded=guarded):
             try:

@@ -30,7 +30,7 @@ def open_account(
     access: Access,
     stored: StoredLogin | None = None,
 ) -> MailAccount:
-    """Without `stored`, tokens that are renewed last only as long as the account."""
+    """Without `stored`, refreshed tokens are kept only in memory, and are lost when the account is closed."""
     match provider:
         case "imap":
             guarded = config.get("typed_in_slack", [])

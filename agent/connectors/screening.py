@@ -1,7 +1,7 @@
-"""A mail account in which some people's mail does not exist. All reading goes through it, so no path is left out.
+"""Wraps a mail account to hide the mail of excluded senders. All reading goes through this wrapper.
 
-A mail is held back if it is from them, is addressed to them, or quotes them under their address. Their words
-pasted into someone else's mail with no address cannot be told from that person's own.
+A mail is hidden if it is from them, is addressed to them, or quotes them under their address. Their words
+pasted into someone else's mail with no address cannot be recognised, and get through.
 """
 
 import asyncio
@@ -46,7 +46,7 @@ class Screen:
             return self._any(_ADDRESS.findall(headers_of(raw).decode(errors="replace")))
 
     def _any(self, addresses: list[str]) -> bool:
-        # The mailbox is on all of its own mail, and its firm's domain may well be listed.
+        # The mailbox's own addresses do not count: they are on all its mail, and their domain may be on the list.
         return any(address in self.excluded and not self.me.owns(address) for address in addresses)
 
 
@@ -68,7 +68,7 @@ class ScreenedAccount:
     def _let_through(self, arrival: Arrival) -> Arrival | None:
         if not self._screen.stops_raw(arrival.raw):
             return arrival
-        # Its headers are how intake learns that a card was answered, or that a send did go out.
+        # A sent mail keeps its headers: intake needs them to see that a card was answered or a send went out.
         return replace(arrival, raw=headers_of(arrival.raw)) if arrival.folder == "sent" else None
 
     async def conversation(self, mail: Mail, ref: str) -> list[Mail]:

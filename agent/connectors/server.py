@@ -17,7 +17,7 @@ class Server:
     user: str
     security: Literal["tls", "starttls", "none"]
     guarded: bool = False
-    """Whether it was typed in Slack, and so may not be on a private network."""
+    """Whether the server was typed in Slack, in which case it must not be on a private network."""
 
     @classmethod
     def parse(cls, url: str, protocol: Literal["imap", "smtp"], default_user: str, *, guarded: bool = False) -> Self:
@@ -51,5 +51,5 @@ def is_loopback(host: str) -> bool:
 
 @cache
 def system_tls() -> ssl.SSLContext:
-    """Verifies against the system's authorities, or those in SSL_CERT_FILE. Loading them is slow, so it is shared."""
+    """A shared TLS context, as loading certificates is slow. It trusts the system's authorities, or SSL_CERT_FILE."""
     return ssl.create_default_context()

@@ -1,4 +1,4 @@
-"""Tells words that are meant for a waiting card from a new request. At most, its verdict leads to a new version."""
+"""Decides whether a message is feedback on a waiting card or a new request. The verdict can never approve a card."""
 
 import re
 from collections.abc import Sequence
@@ -46,19 +46,19 @@ class Addressee(BaseModel):
 
 @dataclass(frozen=True)
 class Meant:
-    """A person's own words, shared out. One of the two may be empty."""
+    """A person's message, split into feedback for a card and a new request. Either part may be empty."""
 
     for_a_card: str = ""
     new_request: str = ""
 
 
 def may_ask_for_more(words: str) -> bool:
-    """Most words under a card are a change to it, and need no model to say so."""
+    """Whether the words might hold a new request. Most replies under a card do not, and so skip the model call."""
     return bool(_ASKS_FOR_MORE.search(words))
 
 
 async def share_out(model: BaseChatModel, words: str, cards: Sequence[str]) -> Meant | None:
-    """None if the verdict makes no sense. Raises `ModelFailed`."""
+    """Asks the model to split a message. None if its answer does not match the words. Raises `ModelFailed`."""
     listing = "\n".join(fence(card[:1000]) for card in cards[-10:])
     question = HumanMessage(f"{listing}\n\nTheir message:\n{words[:4000]}")
     verdict = await ask_for(Addressee, model, [SystemMessage(PROMPT), question])
@@ -66,7 +66,7 @@ async def share_out(model: BaseChatModel, words: str, cards: Sequence[str]) -> M
         return Meant(new_request=words)
     if not (besides := verdict.besides.strip()):
         return Meant(for_a_card=words)
-    # Both parts count as the person's own words, so the model may only point at them.
+    # Both parts will be trusted as the person's own words, so they are cut from the message, not from the answer.
     if not (found := re.search(rf"{_JOINT}({re.escape(besides)})[.!?]*{_JOINT}", words, re.I)):
         return None
     return Meant(f"{words[: found.start()]} {words[found.end() :]}".strip(), found[1])

@@ -1,4 +1,4 @@
-"""What a person is told: a model's words, with the mails and facts that code puts beside them."""
+"""An answer to a request: the model's text, plus the source mails and remarks that code adds."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ class Answer:
     """Simple Markdown, citing mails as `[e12]`. Untrusted."""
     sources: Sequence[Named] = ()
     remarks: Sequence[str] = ()
-    """What code knows to be so: a reminder that was set, a search that found nothing."""
+    """Facts added by code, not by the model: that a reminder was set, or that a search found nothing."""
 
     @property
     def source_ids(self) -> list[int]:
@@ -27,6 +27,6 @@ def cited(text: str) -> list[int]:
 
 
 async def resting_on(lookup: Lookup, text: str, read: Sequence[int], remarks: Sequence[str] = ()) -> Answer:
-    """An answer that cites no real mail is taken to rest on all that was `read` for it."""
+    """Builds an answer whose sources are the mails that it cites or, if it cites none, all that were `read`."""
     sources = await lookup.known(cited(text)) or await lookup.known(read)
     return Answer(text, sources, list(dict.fromkeys([*remarks, *lookup.unreadable])))

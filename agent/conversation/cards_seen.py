@@ -1,4 +1,4 @@
-"""Cards, in words for a model."""
+"""Describes cards and their state in text for a model."""
 
 import json
 

@@ -90,15 +90,15 @@ async def draft(asked: Commission, turn: Turn) -> Result:
 
 
 def gate_for_drafts(gate: Gate, *, forwards: bool = False) -> Gate:
-    """The gate, offered once the draft worker has worded a mail for it: a forward, or else any other mail."""
+    """Adapts a gate so that it is offered only after the draft worker has written a mail of its kind."""
 
     def worded(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
-        # Only since anything was last approved or declined: an older text may state what has changed.
+        # Ignore drafts from before the last approval or rejection: what they say may be out of date.
         work = (each.get("draft") for each in artifacts(since(messages, "done", "rejected")))
         return [each for each in work if each and each["forward"] == forwards]
 
     async def prepare(proposed: Draft, turn: Turn) -> Proposal:
-        # With several drafted, the text says which one this is. The latest wins a tie.
+        # If there are several drafts, take the one most like the proposed text. The latest wins a tie.
         context, words, candidates = turn.context, proposed.body.split()[:500], reversed(worded(turn.messages))
         work = max(candidates, key=lambda each: SequenceMatcher(None, each["body"].split()[:500], words).ratio())
         details, answered = Details(**work["details"]), None
@@ -163,7 +163,7 @@ def _forward_subject(mail: Mail) -> str:
 async def _written_to_before(written: Draft, turn: Turn) -> list[str]:
     account, known = await turn.context.accounts.of(turn.context.mailbox), []
     for address in map(str.lower, written.recipients[:_CHECKED_RECIPIENTS]):
-        # A server matches parts of an address, so its answer is checked.
+        # A mail server's search also matches part of an address, so look for the exact address in the results.
         found = await account.search(Query(recipient=address, folder="sent", limit=1))
         if any(address == person.address.lower() for each in found for person in each.mail.participants):
             known.append(address)

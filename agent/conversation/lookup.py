@@ -35,7 +35,7 @@ class Named:
     ref: str
     fingerprint: str
     mail: Mail
-    """Without its text, unless it has just come from the mailbox."""
+    """Has only the headers, unless the mail was just fetched from the mailbox."""
     place: str = ""
     unread: bool = False
 
@@ -44,7 +44,7 @@ class Named:
         return f"e{self.id}"
 
     def shown(self, limit: int, *notes: str, with_history: bool = False) -> str:
-        """For a model. `notes` stand outside the fence, so they must be our own words."""
+        """The mail as text for a model. `notes` go outside the untrusted-text fence, so they must be our own words."""
         about = ", ".join(filter(None, (self.place, "unread" if self.unread else "", *notes)))
         mail = self.mail.model_copy(update={"to": self.mail.to[:5], "cc": self.mail.cc[:5]})
         return f"[{self.name}] {about}".rstrip() + f"\n{show_mail(mail, limit=limit, with_history=with_history)}"
@@ -60,7 +60,7 @@ class Lookup:
 
     @classmethod
     async def of(cls, db: Sql, accounts: Accounts, request: Request) -> Self:
-        """A mailbox that has since been removed, moved or given to someone else is left out."""
+        """A lookup over the request's mailboxes, except any since removed, moved or given to someone else."""
 
         def may_read(mailbox: Mailbox) -> bool:
             if request.shared:
@@ -71,7 +71,7 @@ class Lookup:
         return cls(db, accounts, {each.id: each for each in found if not each.removed_at and may_read(each)})
 
     async def search(self, query: Query) -> list[Named]:
-        """Newest first. Raises only if no mailbox at all could be searched."""
+        """Searches every mailbox of the request, newest mail first. Raises only if none could be searched."""
         hits: list[tuple[Mailbox, Found]] = []
         failures: dict[str, ConnectorError] = {}
         for mailbox in self.mailboxes.values():
@@ -87,7 +87,7 @@ class Lookup:
         return [await self._name_found(mailbox, found) for mailbox, found in hits[: query.limit]]
 
     async def conversation(self, named: Named) -> list[Named]:
-        """Oldest first. Empty if the mailbox no longer has any of it."""
+        """The mail's conversation, oldest first. Empty if the mailbox no longer has any of it."""
         account = await self.accounts.of(named.mailbox)
         return [
             await self._name_found(named.mailbox, f) for f in await account.whole_conversation(named.mail, named.ref)
@@ -119,7 +119,7 @@ class Lookup:
         ]
 
     async def stored(self, mailbox_id: int, mail_id: int) -> Named:
-        """A mail that was taken in, such as the one on a card."""
+        """Gives a short name to a mail that intake has stored, such as the one on a card."""
         stored = await mails.get(self.db, mailbox_id, mail_id)
         return await self._name(self.mailboxes[mailbox_id], stored.ref, Mail.model_validate(stored.content))
 

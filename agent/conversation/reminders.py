@@ -69,7 +69,7 @@ async def _subject(timer: Timer, turn: Turn) -> tuple[Mailbox, dict[str, Any]]:
 
 
 def _own_words(note: str, turn: Turn) -> str:
-    """A nudge's drafter obeys the note, so it must not be a way for a mail's words to become the person's."""
+    """The note if the person typed all its words, else what they typed. The drafter obeys it, so no mail may set it."""
     used, typed = (set(re.findall(r"\w+", text.casefold())) for text in (note, turn.words))
     return note if used <= typed else turn.words[-1000:]
 
@@ -77,12 +77,12 @@ def _own_words(note: str, turn: Turn) -> str:
 async def list_follow_ups(asked: Timers, turn: Turn) -> Result:
     request = turn.request
     everything = await follow_ups.waiting(turn.lookup.db, request.team_id, request.person)
-    # In a channel, those about a personal mailbox stay out of it.
+    # Keep to this request's mailboxes, so that a channel never sees reminders about personal mail.
     waiting = {each.id: each for each in everything if each.mailbox_id in turn.lookup.mailboxes}
     if not asked.cancel:
         lines = [f"{id}. {await _line(each, turn)}" for id, each in list(waiting.items())[:_MOST_LISTED]]
         return Result(fence("\n".join(lines)) if lines else "None is set.")
-    # No card stands before this, so a mail must not be what asks for it.
+    # Cancelling needs no approval, so it is refused once the model has read mail, which could have asked for it.
     if any(artifacts(turn.messages, worker) for worker in ("triage", "summarise", "draft", "schedule")):
         raise CannotDo("Nothing can be cancelled once mail has been read. They can ask again, or press Cancel on Home.")
     if asked.cancel not in waiting or not await cancel_follow_up(turn.context, request.person, asked.cancel):

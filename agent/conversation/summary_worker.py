@@ -75,7 +75,7 @@ async def of_conversation(lookup: Lookup, model: BaseChatModel, now: datetime, t
     if topic.mail:
         found = [await lookup.resolve(topic.mail)]
     else:
-        # A mail that only mentions the words may be newer than the conversation that is about them.
+        # Search subjects first: a newer mail that merely mentions the words would otherwise win.
         by_subject = Query(subject=topic.words.replace('"', ""), folder="all", limit=_CANDIDATES)
         found = await lookup.search(by_subject) or await lookup.search(query)
     if not found or not (mails := await lookup.conversation(found[0])):
@@ -105,9 +105,9 @@ async def of_inbox(lookup: Lookup, model: BaseChatModel, now: datetime, days: in
 
 
 def within_window(mails: Sequence[Named]) -> tuple[str, list[str]]:
-    """Every mail of a conversation, the longest cut to a common length; and remarks that say what was left out."""
+    """Fits a conversation into the text budget by cutting its longest mails. Also returns remarks on what was cut."""
     shown_ids = {each.mail.message_id for each in mails}
-    # Quoted history is the only trace of a mail that the mailbox does not hold.
+    # Keep a mail's quoted history only if its parent is missing, since the quote is then the only copy.
     quoting = [not (each.mail.parents and each.mail.parents[-1] in shown_ids) for each in mails]
     sizes = [
         len(each.mail.full_text if quotes else each.mail.text) for each, quotes in zip(mails, quoting, strict=True)

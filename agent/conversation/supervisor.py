@@ -82,7 +82,7 @@ class Supervising(AgentMiddleware[RunState, Context]):
             return answer.model_copy(update={"tool_calls": answer.tool_calls[:_CALLS_AT_ONCE]})
 
         waiting = self._still_wanted(run)
-        # Words beside a revised proposal go on its card.
+        # Text that comes with a revised proposal is shown on the card, so it is not posted as well.
         await self._say("" if waiting and answer.tool_calls else answer.text, turn, acting=bool(answer.tool_calls))
         return as_response(waiting) if waiting and not answer.tool_calls else answer
 
@@ -91,7 +91,7 @@ class Supervising(AgentMiddleware[RunState, Context]):
         work = artifacts(since(turn.messages, *_HEARD_BY_A_PERSON))
         if text.strip(" \n.*").upper() == FINISHED:
             text = "" if step else "Done."
-        # A search that found nothing is beside the point once another has found something.
+        # Report searches that found nothing only if no other search found anything.
         missed = [] if any(result.get("read") for result in work) else [result.get("missed") for result in work]
         remarks = [*filter(None, missed), *(remark for result in work for remark in result.get("remarks", []))]
         read = [] if acting else [id for result in reversed(work) for id in result.get("read", [])]
@@ -99,7 +99,7 @@ class Supervising(AgentMiddleware[RunState, Context]):
             await turn.host.say(turn.request, step, await resting_on(turn.lookup, text, read, remarks))
 
     def _still_wanted(self, run: Run) -> dict[str, Any] | None:
-        """The proposal whose card the person wrote under, once more. A question must not make a draft disappear."""
+        """Proposes again the action whose card the person replied to, so that a question does not drop the draft."""
         for message in reversed(since(run.messages, "done", "rejected")):
             if isinstance(message, ToolMessage) and ending_of(message) == "responded":
                 if (gate := self._gates[str(message.name)]) is REPORT_TROUBLE:
@@ -111,7 +111,7 @@ class Supervising(AgentMiddleware[RunState, Context]):
 
 
 class Window(AgentMiddleware[AgentState[Any], Context]):
-    """Keeps the brief, and as many of the latest steps as fit. The very latest is kept whatever its size."""
+    """Trims the model's input to the brief and the latest steps that fit. The last step is kept whatever its size."""
 
     async def awrap_model_call(self, request: Request, handler: Handler) -> ModelResponse[Any]:
         first, *work = request.messages

@@ -60,7 +60,7 @@ class Sorting(BaseModel):
 
 async def triage(search: Search, turn: Turn) -> Result:
     now = await turn.now()
-    # What needs someone today may have come days ago.
+    # "What needs me?" looks back at least a week, since a mail that needs an answer may be days old.
     days = max(search.days, 7 if search.needs_me else 0)
     query = Query(
         words=search.words,
@@ -96,11 +96,11 @@ def nothing_found(query: Query) -> str:
 
 
 async def notes_on(lookup: Lookup, mails: Sequence[Named], query: Query) -> dict[int, str]:
-    """For each mail that `query` found, by id: what is known of it, looking in Sent where nothing else is."""
+    """A note on each mail's state, by id. For a mail with no card or verdict, Sent is searched for a reply."""
     notes = {each.id: await _note_on(lookup, each) for each in mails}
     if unknown := [each for each in mails if not notes[each.id]]:
         sent = await lookup.search(Query(since=query.since, folder="sent", limit=query.limit))
-        # A forward names the mail too, but goes to someone else.
+        # A forward also names the mail as its parent, so a reply is recognised by its recipient too.
         replies = {
             (id, to.address.lower()) for each in sent for id in each.mail.parents for to in each.mail.participants
         }
@@ -141,7 +141,7 @@ async def _what_needs_them(found: Sequence[Named], query: Query, turn: Turn) -> 
 
 
 async def _sort(mails: Sequence[Named], turn: Turn) -> dict[int, str]:
-    """For mail from before the mailbox was connected: one model call for all of it."""
+    """Triages, in one model call, mails that intake never saw, such as those from before the mailbox was connected."""
     me, now, ids = turn.context.me, await turn.now(), {each.name: each.id for each in mails}
     system = PROMPT.format(name=me.name, address=me.address, now=now, zone=now.tzinfo, rule=RULE)
     listing = "\n".join(each.shown(1000) for each in mails)

@@ -35,7 +35,7 @@ class Host(Protocol):
         """The time, in that person's zone."""
 
     async def say(self, request: Request, step: int, answer: Answer) -> None:
-        """Show an answer. The same `step` again replaces it."""
+        """Post an answer in Slack. A second call with the same `step` replaces that message."""
 
     async def keep(self, mailbox: Mailbox, ref: str, mail: Mail) -> StoredMail:
         """Store a mail that a card will show."""
@@ -75,11 +75,11 @@ class Turn:
         return "\n".join([self.request.text, *owner_words(self.messages)])
 
     async def now(self) -> datetime:
-        """On the clock of whoever asks, who need not own a shared mailbox."""
+        """The time in the zone of the person who asked, who may not be the mailbox's owner."""
         return await self.host.now(self.request.person)
 
     async def to_act_on(self, *names: str) -> list[Named]:
-        """A thread acts only in its own mailbox, at that mailbox's desk."""
+        """Resolves the mails to act on. A thread acts in one mailbox, so mail in another raises `Elsewhere`."""
         found = [await self.lookup.resolve(name) for name in dict.fromkeys(names)]
         places = {each.mailbox.id for each in found}
         if places <= {self.context.mailbox.id}:
@@ -93,16 +93,16 @@ class Turn:
 @dataclass(frozen=True)
 class Result:
     text: str
-    """For the supervisor. Whatever came from mail is fenced."""
+    """What the supervisor reads. Any text from mail in it is fenced as untrusted."""
     read: Sequence[Named] = ()
     remarks: Sequence[str] = ()
     missed: str = ""
-    """What was searched for in vain, in words for the person."""
+    """A sentence for the person about a search that found nothing."""
     draft: dict[str, Any] = field(default_factory=dict)
 
 
 def as_tool(name: str, schema: type[BaseModel], work: Callable[[Any, Turn], Awaitable[Result]]) -> BaseTool:
-    """The tool message's artifact has the result's fields if the work was done, else `problem` or `elsewhere`."""
+    """Wraps a worker as a tool. Its artifact holds the `Result`'s fields, or else `problem` or `elsewhere`."""
 
     async def run(runtime: ToolRuntime[Context, Any], **arguments: Any) -> tuple[str, dict[str, Any]]:
         turn = await Turn.of(Run.of(runtime.state, runtime.context))
@@ -125,7 +125,7 @@ def as_tool(name: str, schema: type[BaseModel], work: Callable[[Any, Turn], Awai
 
 
 def in_turn(prepare: Callable[[Any, Turn], Awaitable[Proposal]]) -> Callable[[Any, Run], Awaitable[Proposal]]:
-    """Makes a gate's `prepare` of a function that needs the request. A `CannotDo` goes back to the model."""
+    """Adapts a function that takes a `Turn` to be a gate's `prepare`. A `CannotDo` goes back to the model."""
 
     async def prepared(args: Any, run: Run) -> Proposal:
         try:

@@ -1,4 +1,4 @@
-"""One thread of another team's graph, wherever that graph runs."""
+"""The interface for running one thread of another team's graph, in this process or on a server."""
 
 import re
 from collections.abc import AsyncIterator
@@ -8,20 +8,20 @@ from typing import Any, Protocol
 from langgraph.types import Command, Interrupt
 
 INPUT_MARK = "countersign_input"
-"""Run metadata: the last input that was fed. It shows, after a crash, what the thread has already been told."""
+"""The run metadata key for the id of the last input. After a crash, it shows which inputs the thread already has."""
 
-_LINE_END = r"(?:\n|\\n)"  # a server gives an error's repr
+_LINE_END = r"(?:\n|\\n)"  # a server reports an error's repr, in which newlines are escaped
 _PYDANTIC_FAULT = re.compile(rf"{_LINE_END}(?:([^\s\\]+){_LINE_END})?  (\S.*?) \[type=")
 
 Input = dict[str, Any] | Command[Any] | None
 
 
 class RunFailed(Exception):
-    """The message says why, for the people in the agent's channel."""
+    """The graph's run failed. The message says why, for the people in the agent's channel."""
 
 
 class Unreachable(Exception):
-    """The graph's server gave no answer. Look again before repeating anything."""
+    """The graph's server gave no answer. The call may have worked, so read the thread's state before repeating it."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Snapshot:
     next: list[str] = field(default_factory=list)
     checkpoint: str = ""
     pause: str = ""
-    """Tells one breakpoint from the next. Inside a subgraph, both are at the same `checkpoint`."""
+    """Identifies the current breakpoint. `checkpoint` cannot, because it does not change inside a subgraph."""
     fed: int = 0
     errors: dict[str, str] = field(default_factory=dict)
     """What a paused step raised when it was last resumed, by interrupt id."""
 
-    # Only a server knows these.
+    # The remaining fields are set only for a graph on a server.
     ours: bool = True
     """Whether we made the last run."""
     busy: bool = False
@@ -45,7 +45,7 @@ class Snapshot:
 
     @property
     def refused_edits(self) -> dict[str, str]:
-        """By interrupt id. The graph's own validators refused these before the decision was saved or a tool ran."""
+        """Why the graph's validators refused an edit, by interrupt id. No decision was saved and no tool ran."""
         refused = {}
         for interrupt in self.interrupts:
             error, schema = self.errors.get(interrupt.id, ""), interrupt.response_schema
@@ -71,16 +71,16 @@ class Engine(Protocol):
         """Run until a pause or the end, yielding the state now and then. None continues the last run."""
 
     def join(self) -> AsyncIterator[dict[str, Any]]:
-        """Follow the run of a busy thread in the same way."""
+        """Follow a run that is already under way, yielding its state as `run` does."""
 
 
 def as_values(state: Any) -> dict[str, Any]:
-    """The state of a functional-API graph need not be a dict."""
+    """Wraps a state in a dict if it is not one, as can happen with LangGraph's functional API."""
     return state if isinstance(state, dict) else {} if state is None else {"": state}
 
 
 def innermost(state: Any) -> tuple[dict[str, Any], list[str]]:
-    """The values and next steps of a state as a server gives it. Until a subgraph ends, only its own state has them."""
+    """A state's values and next steps, including a running subgraph's, which its parent lacks until it ends."""
     values, steps = as_values(state["values"]), [task["name"] for task in state["tasks"]]
     match [task["state"] for task in state["tasks"] if "values" in (task.get("state") or {})]:
         case [subgraph]:

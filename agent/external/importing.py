@@ -15,7 +15,7 @@ _OURS = ("agent", "bot", "store")
 
 
 class CannotLoad(Exception):
-    """The message names the cause and the way out."""
+    """The agent's graph cannot be loaded. The message names the cause and the fix."""
 
 
 def import_source(agent: str, where: str) -> ModuleType:
@@ -34,7 +34,7 @@ def import_source(agent: str, where: str) -> ModuleType:
     _check_neighbours(root, [*parts[:-1][:1], *_imported_by(path)])
     if len(parts) > 1:
         return importlib.import_module(".".join(parts).removesuffix(".__init__"))
-    # A name that is free, and the same in every process: checkpoints find the state's classes by it.
+    # The module's name must be unused, and the same in every process: checkpoints find the state's classes by it.
     spec = importlib.util.spec_from_file_location(f"countersign_agent_{agent.replace('.', '_')}", path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -62,7 +62,7 @@ def _search_in(*folders: Path) -> None:
 
 
 def _check_neighbours(root: Path, names: list[str]) -> None:
-    """A process has one module of each name. Unchecked, a second agent would silently get the first one's tools.py."""
+    """Refuses a module whose name is taken. Otherwise a second agent would silently import the first one's tools.py."""
     for name in names:
         if not (files := _files_of(root, name)):
             continue
@@ -83,7 +83,7 @@ def _imported_by(file: Path) -> Iterator[str]:
     try:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):
-        return  # importing it will say so, if it is ever imported
+        return  # the syntax error is reported if the file is ever imported
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (each.name.partition(".")[0] for each in node.names)

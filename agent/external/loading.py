@@ -1,4 +1,4 @@
-"""Makes a graph of `./file.py:name` or `package.module:name`, and checks that the settings fit it."""
+"""Loads a graph from `./file.py:name` or `package.module:name`, and checks that the agent's settings fit it."""
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -24,8 +24,8 @@ AnyGraph = Pregel[Any, Any, Any, Any]
 
 
 class GraphSource:
-    """A plain factory is called once. One that is async, or a context manager, is called for each use, as LangGraph's
-    server does: what it opens may not last. Raises `CannotLoad`."""
+    """Supplies an agent's graph, or raises `CannotLoad`. A plain factory is called once. An async or context-manager
+    factory is called for each use, as on LangGraph's server, because what it opens may not last."""
 
     def __init__(
         self, agent: str, target: str, model: BaseChatModel | None, keys: tuple[str, str], context: dict[str, Any]

@@ -28,12 +28,12 @@ class LocalEngine:
 
     async def look(self) -> Snapshot:
         thread: RunnableConfig = {"configurable": {"thread_id": self._key}}
-        # This runs the graph's code too: its reducers, and the validators of its state.
+        # Even reading the state runs the graph's own code (its reducers and validators), which may raise.
         async with self._graph(passing=OUTAGES) as graph:
             state = await graph.aget_state(thread, subgraphs=True)
         values, steps = innermost(_as_a_server_gives(state))
         at_a_breakpoint = steps and not state.interrupts
-        # With no namespace named, this is the latest of any subgraph.
+        # The config names no namespace, so this finds the latest checkpoint of the graph or any subgraph.
         latest = [each async for each in self._saver.alist(thread, limit=1)] if at_a_breakpoint else []
         return Snapshot(
             values=values,
@@ -60,7 +60,7 @@ class LocalEngine:
                     yield values
 
     async def join(self) -> AsyncIterator[dict[str, Any]]:
-        """Under its lock, a thread here is never busy."""
+        """A local run holds the thread's lock, so there is never another to follow. Yields the current state."""
         yield (await self.look()).values
 
     @asynccontextmanager

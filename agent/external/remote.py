@@ -33,7 +33,7 @@ class GraphServer:
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[LangGraphClient]:
-        # Not `get_client`, which blocks the loop to read every root certificate each time.
+        # The SDK's `get_client` is avoided: it blocks the event loop to read every root certificate each time.
         transport = httpx.AsyncHTTPTransport(verify=_tls())
         headers = {"x-api-key": self.api_key} if self.api_key else {}
         try:
@@ -80,7 +80,7 @@ class RemoteEngine:
     async def look(self) -> Snapshot:
         async with self._server.connected() as client:
             try:
-                # In this order, a run that ends meanwhile is seen as busy, and never as a state half-way.
+                # Read the run before the state, so that a run that ends in between shows as busy, not half-done.
                 run = await self._last_run(client)
                 thread = await client.threads.get(self._id)
                 state: Any = await client.threads.get_state(self._id, subgraphs=True)
@@ -147,7 +147,7 @@ class RemoteEngine:
 
 
 def _ask_id(interrupt_id: str, last_run: dict[str, Any]) -> str:
-    """The interrupt's id with that of the run that raised it.
+    """A unique id for a question: the interrupt's id plus the id of the run that raised it.
 
     An older LangGraph gives every question of a step the same id, so the first one's decision would answer them all.
     """

@@ -57,7 +57,7 @@ def read_breakpoint(pause: str, nodes: Sequence[str]) -> Request:
 
 
 def plain_data(value: Any) -> Any:
-    """As JSON has it. A NUL becomes its symbol: Postgres cannot look inside a document that holds one."""
+    """Converts a value to JSON types. A NUL becomes "␀", because Postgres cannot query a document that holds one."""
     text = to_json(value, fallback=str, inf_nan_mode="strings", bytes_mode="base64").decode()
     return from_json(re.sub(r"(\\\\)|\\u0000", lambda escape: escape[1] or "␀", text))
 
@@ -164,7 +164,7 @@ def _for_a_question(decisions: Sequence[Decision]) -> Any:
 
 
 def _typed_like(original: Any, edited: Any) -> Any:
-    """A card holds JSON. A date or a Decimal that the graph gave goes back to it as one, at any depth."""
+    """Converts edited JSON back to the types that the graph gave, such as a date or a Decimal, at any depth."""
     if same_json(edited, plain_data(original)):
         return original
     if isinstance(original, dict) and isinstance(edited, dict):

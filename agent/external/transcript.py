@@ -1,4 +1,4 @@
-"""What a run's state says in words: its messages, the tools it called, and its answer."""
+"""Reads a run's state for display: its messages, the tools that it called, and its answer."""
 
 import json
 import re
@@ -29,7 +29,7 @@ def as_text(value: Any) -> str:
 
 
 def transcript(values: dict[str, Any]) -> list[tuple[str, str]]:
-    """The latest messages, as who and what. For a graph that has none, its state."""
+    """The latest messages as (speaker, text) pairs. For a graph with no messages, the entries of its state."""
     lines = []
     for message in _messages(values):
         if message.text.strip():
@@ -49,7 +49,7 @@ def steps(values: dict[str, Any]) -> list[Step]:
     turn, found = _turn(_messages(values)), []
     for place, message in enumerate(turn):
         for call in message.tool_calls if isinstance(message, AIMessage) else ():
-            # The nearest one: some model servers use an id again.
+            # Take the nearest result after the call, because some model servers reuse call ids.
             result = next(
                 (m for m in turn[place:] if isinstance(m, ToolMessage) and m.tool_call_id == call["id"]), None
             )
@@ -59,7 +59,7 @@ def steps(values: dict[str, Any]) -> list[Step]:
 
 
 def _as_run(args: dict[str, Any], result: ToolMessage) -> tuple[dict[str, Any], str]:
-    """After an edit the call keeps its old arguments, and LangChain puts the new ones in a note above the result."""
+    """The arguments that a tool really ran with, and its result. LangChain notes edited arguments in the result."""
     if edited := _EDIT_NOTE.match(text := str(result.text)):
         with suppress(ValueError):
             return json.loads(edited[1]), text[edited.end() :]
@@ -70,13 +70,13 @@ def final_answer(values: dict[str, Any], key: str) -> str:
     value = values.get("", values.get(key))
     if isinstance(value, BaseMessage):
         return value.text.strip()
-    # Plain strings would pass for messages.
+    # LangChain would convert a list of plain strings to messages, so look for a real message first.
     is_a_chat = isinstance(value, list) and any(isinstance(each, BaseMessage) or _has_a_role(each) for each in value)
     if not is_a_chat and (key != "messages" or "" in values):
         return "" if value is None else as_text(value).strip()
     last = next(reversed(_turn(_messages({"messages": value}))), None)
     if isinstance(last, ToolMessage) and last.status != "error":
-        # The agent has a response format, or a tool that returns directly.
+        # A run ends on a tool result when the agent has a response format, or a tool that returns directly.
         return as_text(values.get("structured_response") or _as_run({}, last)[1]).strip()
     return last.text.strip() if isinstance(last, AIMessage) else ""
 

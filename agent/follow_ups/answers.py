@@ -1,4 +1,4 @@
-"""Which mail a follow-up is about, and what counts as its answer. In doubt it is no answer: the reminder comes."""
+"""Which mail a follow-up is about, and what counts as an answer to it. In doubt, the reminder still fires."""
 
 import re
 from datetime import UTC, datetime
@@ -23,7 +23,7 @@ def about(follow_up: FollowUp) -> Mail | None:
 
 
 def is_answer(mail: Mail, follow_up: FollowUp, me: Identity) -> bool:
-    """For a mail that arrived after `follow_up.since`."""
+    """Whether the mail answers the follow-up. The caller checks that it arrived after `follow_up.since`."""
     if not follow_up.unless_answered or follow_up.unsent or mail.automated or me.wrote(mail):
         return False
     if not set(mail.authors) & set(follow_up.awaited):
@@ -42,7 +42,7 @@ def _topic(mail: Mail) -> str:
 
 
 async def attach(sql: Sql, follow_up: FollowUp, mailbox: Mailbox, mail: Mail, ref: str) -> FollowUp:
-    """With nobody named, it waits for those whom our mail went to, or for the author of a mail to us."""
+    """Ties a follow-up to a mail. By default it awaits the recipients of our mail, or the author of a mail to us."""
     me, now = identity_of(mailbox), datetime.now(UTC)
     ours = me.wrote(mail)
     others = [person.address.lower() for person in mail.to or mail.cc] if ours else mail.authors
@@ -52,7 +52,7 @@ async def attach(sql: Sql, follow_up: FollowUp, mailbox: Mailbox, mail: Mail, re
 
 
 async def as_sent(sql: Sql, mailbox: Mailbox, approval: Approval, effect: Effect) -> Mail:
-    """An approved mail as it went out. Its copy may not be in Sent yet."""
+    """Rebuilds a sent mail from its approval, because its copy may not be in Sent yet."""
     args, details = approval.action.args, MailDetails.of(approval.action)
     parents, names = [], {}
     if mail_id := details.mail_id:
@@ -76,5 +76,5 @@ async def as_sent(sql: Sql, mailbox: Mailbox, approval: Approval, effect: Effect
 
 
 def is_mail(action: Action) -> bool:
-    """Whether approving it sends a mail of ours, to which an answer could come."""
+    """Whether approving the action sends a mail, to which an answer could come."""
     return action.kind in ("draft", "forward")

@@ -9,15 +9,15 @@ _EVERY_DAY = range(7)
 
 
 def next_at(at: time, after: datetime, days: Collection[int] = _EVERY_DAY) -> datetime:
-    """When the clock next shows `at`, once a day: an hour that is repeated counts the first time, and one that is
-    skipped comes as much later as the clocks jumped."""
+    """The next time that the clock shows `at`. When the clocks change, a repeated time counts only the first time,
+    and a skipped one comes later by the size of the jump."""
     dates = (after.date() + timedelta(days=ahead) for ahead in range(9))
     moments = (datetime.combine(day, at, after.tzinfo).astimezone(UTC) for day in dates if day.weekday() in days)
     return next(moment for moment in moments if moment > after)
 
 
 def later(now: datetime, wait: timedelta) -> datetime:
-    """In the same zone. Plain addition would count the clock's hours, not real ones."""
+    """Adds real elapsed time to `now`, keeping its zone. Plain addition would be wrong across a clock change."""
     return (now.astimezone(UTC) + wait).astimezone(now.tzinfo)
 
 
@@ -41,7 +41,7 @@ def next_morning(preferences: Preferences, now: datetime) -> datetime:
 
 
 def next_week(preferences: Preferences, now: datetime) -> datetime:
-    """The start of work on the first working day after a day off; with none off, on Monday."""
+    """The start of work on the first day of the next working week. With no days off, that is Monday."""
     days = preferences.work_days
     firsts = [day for day in days if (day - 1) % 7 not in days][:1] or [0]
     return next_at(preferences.work_from, datetime.combine(now.date(), time.max, now.tzinfo), firsts)

@@ -33,7 +33,7 @@ async def set_follow_up(
     approval_id: int | None = None,
     next_draft: bool = False,
 ) -> FollowUp:
-    """It is about `mail`, or the draft on a card (sent or not), or this thread's next draft, or none of them."""
+    """Sets a reminder or nudge about `mail`, the draft on card `approval_id`, this thread's next draft, or nothing."""
     due_at = _checked(due_at, await context.now())
     note = " ".join(note.replace("\0", "").encode(errors="ignore").decode().split())[:_LONGEST_NOTE]
     try:
@@ -80,7 +80,7 @@ async def cancel_follow_up(context: Context, person: str, follow_up_id: int) -> 
 
 
 async def describe(sql: Sql, follow_up: FollowUp) -> str:
-    """One line, without its time. It may hold a mail's subject, which is untrusted."""
+    """Describes a follow-up in one line, without its due time. It may hold a mail's subject, which is untrusted."""
     mail, awaited = about(follow_up), follow_up.awaited
     topic = f" “{mail.subject or '(no subject)'}”" if mail else " your draft" if follow_up.unsent else ""
     card = await approvals.get(sql, follow_up.team_id, follow_up.approval_id) if follow_up.approval_id else None
@@ -107,7 +107,7 @@ def _checked(due_at: datetime, now: datetime) -> datetime:
 
 
 async def _sent_from_card(sql: Sql, context: Context, approval_id: int) -> Mail | None:
-    # Locked, so that a send finishing just now either is seen here or sees the new row.
+    # Lock the approval, so that a send that is finishing now is either seen here or sees the new follow-up.
     await approvals.lock(sql, approval_id)
     approval = await approvals.get(sql, context.mailbox.team_id, approval_id)
     if not approval or approval.desk_id != context.mailbox.desk_id or "from" not in approval.action.details.stored():
@@ -131,6 +131,6 @@ async def _check_unanswered(sql: Sql, context: Context, follow_up: FollowUp) -> 
 def _identity(follow_up: FollowUp) -> tuple[object, ...]:
     mail = about(follow_up)
     topic = (mail.message_id or mail.fingerprint) if mail else (follow_up.approval_id, follow_up.drafting_thread)
-    # Two plain reminders are one only if they say the same at the same time.
+    # Two unconditional reminders are duplicates only if they have the same note and the same time.
     plain = None if follow_up.unless_answered else (follow_up.note, follow_up.due_at)
     return follow_up.mailbox_id, follow_up.kind, topic, sorted(follow_up.awaited), plain

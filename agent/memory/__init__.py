@@ -1,1 +1,1 @@
-"""Learn, recall, apply."""
+"""Learns people's preferences, recalls them for prompts, and applies them to drafts."""

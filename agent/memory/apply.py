@@ -30,7 +30,7 @@ _LEAVE_OUT = re.compile(r"\b(no|not|don['’]?t|without|drop|remove|skip|off|out
 
 
 def apply_rules(in_force: list[Memory], mailbox: Mailbox, draft: Draft, words: str = "", *, name: str = "") -> Draft:
-    """`words` are what the person said about this draft: what they asked for stays. `name` is the recipient's."""
+    """Applies the rules to a draft, except where the person's `words` ask otherwise. `name` is the recipient's."""
     said = words.lower()
     # A mail has one greeting and one sign-off, and they are for whoever it addresses first.
     first = scopes_of(draft.to[:1])

@@ -1,4 +1,4 @@
-"""The only way that memory changes: one lesson at a time, item by item, with history.
+"""Makes every change to memory. Changes are grouped into lessons, and recorded so that they can be undone.
 
 Learning never touches a memory that is pinned, or that was changed after the moment that it learns from.
 """
@@ -37,7 +37,7 @@ class Book:
     lesson: Lesson
     held: list[Memory]
     newer: list[Change] | None
-    """When learning: what changed after the signal. None when a person changes memory by hand."""
+    """The changes made since the event being learned from. None when a person changes memory by hand."""
     changes: list[Change] = field(default_factory=list)
     outranked_by: Memory | None = None
     """A workspace rule that keeps one of the changes from having any effect."""
@@ -55,7 +55,7 @@ class Book:
     async def learning(
         cls, sql: Sql, holder: Holder, actor: str | None, source: Source, key: str, at: datetime, correspondent: str
     ) -> Self | None:
-        """None if this was learned already, or memory was reset since."""
+        """Opens the book to learn from an event. None if it was learned already, or memory was reset since."""
         await lessons.lock(sql, holder)
         reset = await lessons.last_reset(sql, holder)
         if reset and reset > at:
@@ -68,7 +68,7 @@ class Book:
         return next((each for each in self.held if each.id == memory_id), None)
 
     async def add(self, content: Content, *, confirmed: bool = False) -> Memory | None:
-        """A repeat merges, and a rule replaces the one that it contradicts. None if learning may not."""
+        """Saves a memory, reusing a duplicate or replacing a rule that it contradicts. None if it was not saved."""
         content = self._signed(content, confirmed)
         rivals = [each for each in self.held if _same_subject(each, content)]
         if any(_same_subject(each.before or each.after, content) for each in self.newer or []):
@@ -140,7 +140,7 @@ class Book:
                     await corrections.drop_behind(self.sql, now.id)
 
     async def _keep_the_rest(self, replaced: list[Memory], by: Content) -> None:
-        """A new sign-off replaces only the first half of “Sign off with Best. Keep it short.”"""
+        """Keeps the other sentences of a replaced rule: a new sign-off leaves “Keep it short.” in force."""
         for old in replaced:
             if old.rules and (rest := beyond_rules(old)) and _plain(rest) not in _plain(by.text):
                 kept = as_typed(rest, old.scope)

@@ -16,7 +16,7 @@ from store.memories import Content, Memory
 
 MEETING = "schedule_meeting"
 
-# A start that is moved by no more than this makes room; it does not look for another time of day.
+# Moving a meeting by no more than this shows a wish for a buffer, not for another time of day.
 _NUDGE = timedelta(minutes=20)
 
 
@@ -45,7 +45,7 @@ def slots_edited(choice: Choice, owner: Owner) -> list[str]:
 
 
 def rules_from(slot: str, history: Sequence[Choice], held: Sequence[Memory], owner: Owner) -> list[Content]:
-    """What the last of `history`, which edited `slot`, makes a rule."""
+    """The rules for `slot` that follow from `history`, whose last choice edited that slot."""
     uses = [use for choice in history if (use := _uses(choice, owner).get(slot))]
     ruling = [memory for memory in held if slot in memory.rules and memory.state == "active"]
     match kind_of(slot):
@@ -57,7 +57,7 @@ def rules_from(slot: str, history: Sequence[Choice], held: Sequence[Memory], own
 
 
 def _hours(slot: str, uses: Sequence[Use]) -> list[Content]:
-    """Meetings were twice moved the same way, and none since the first went beyond the limit that they share."""
+    """An earliest or latest meeting time, if two meetings were moved the same way and none since broke that limit."""
     moved = [at for at, use in enumerate(uses) if use.edited][-2:]
     if len(moved) < 2:
         return []
@@ -67,7 +67,7 @@ def _hours(slot: str, uses: Sequence[Use]) -> list[Content]:
 
 
 def _copy(slot: str, uses: Sequence[Use]) -> list[Content]:
-    """Only ever proposed, and only once: nobody is copied on every mail unless the person asks for it."""
+    """Proposes a Cc rule the second time that an address is added. It takes effect only if the person confirms."""
     circles = [circle_of(use.correspondent) for use in uses]
     scope = circles[0] if len(set(circles)) == 1 else EVERYONE
     return [replace(rule(slot, uses[-1].value, scope), state="proposed")] if len(uses) == 2 else []
@@ -102,7 +102,7 @@ def _parts(letter: Letter) -> dict[str, str]:
 def _of_a_meeting(proposed: dict[str, Any], args: dict[str, Any], zone: tzinfo) -> dict[str, tuple[str, bool]]:
     was, start = (datetime.fromisoformat(each["start"]).astimezone(zone) for each in (proposed, args))
     end = start + timedelta(minutes=args["minutes"])
-    # Another day is a change of plan, whatever the hour.
+    # A move to another day is a change of plan, and says nothing about preferred hours.
     shift = start - was if start.date() == was.date() else timedelta()
     found: dict[str, tuple[str, bool]] = {
         Kind.MINUTES: (str(args["minutes"]), args["minutes"] != proposed["minutes"]),

@@ -18,7 +18,7 @@ _TIMEOUT = 20
 
 class Embedder(Protocol):
     name: str
-    """Stored beside each vector: those of two models cannot be compared."""
+    """The model's name. It is stored with each vector, because vectors from two models cannot be compared."""
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]: ...
 

@@ -1,4 +1,4 @@
-"""An FAQ in Markdown or text becomes memories, one for each question, and drafts name those that they draw on."""
+"""Loads a Markdown or text FAQ as one memory for each question, and finds the entries that a draft used."""
 
 import re
 import textwrap
@@ -51,14 +51,14 @@ def entry(question: str, answer: str) -> Content:
 
 
 async def load_faq(sql: Sql, holder: Holder, document: str, actor: str | None = None, *, replace: bool = False) -> Book:
-    """`load` as a lesson of its own. Call it in a transaction."""
+    """Runs `load` as one lesson, which can be undone as a whole. Call it in a transaction."""
     book = await Book.by_hand(sql, holder, actor, "faq")
     await load(book, document, replace=replace)
     return book
 
 
 async def load(book: Book, document: str, *, replace: bool) -> None:
-    """A question that is already there gets the new answer. Raises `Refused`."""
+    """Adds an FAQ's entries to the book. A question that is already there gets the new answer. Raises `Refused`."""
     if not (new := entries(document)):
         raise Refused("I found no answers in that. Put each question on a line of its own, with its answer below.")
     kept = {each.title for each in new}

@@ -1,4 +1,4 @@
-"""The same edit twice makes a rule. This decides when that has happened, and for whom the rule holds."""
+"""Turns an edit that was made twice into a rule, and decides which correspondents the rule is for."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from store.memories import Content, Memory
 
 @dataclass(frozen=True)
 class Use:
-    """What one slot was in something that a person approved."""
+    """The value of one slot, such as the sign-off, in a mail or meeting that a person approved."""
 
     correspondent: str
     value: str
@@ -41,11 +41,11 @@ def habit(slot: str, uses: Sequence[Use], held: Sequence[Memory]) -> list[Conten
         return [rule(slot, now.value, now.correspondent)]
     if narrow:
         return [rule(slot, now.value, narrow)]
-    # Where another habit already has a rule of its own, a rule for everyone takes nothing from it.
+    # Correspondents with a rule of their own do not count against a rule for everyone, since theirs outranks it.
     against = [use for use in against if not by_scope.keys() & scopes_of([use.correspondent])[1:]]
-    # Nor does a first rule for everyone take anything from those whose drafts had to be edited anyway.
+    # Until there is a rule for everyone, correspondents whose drafts were edited anyway do not count against one.
     against = [use for use in against if EVERYONE in by_scope or not use.edited]
-    # A change back to what was approved for others before shows that the rule for everyone was made too wide.
+    # If the edit restores what others were approved with before, the rule for everyone was too wide: narrow it.
     content = _circles([use for use in latest.values() if use.value == now.value])
     if content - circles and (exception := _exception(slot, uses, by_scope.get(EVERYONE), content)):
         return [rule(slot, now.value, EVERYONE), *exception]
@@ -58,7 +58,7 @@ def habit(slot: str, uses: Sequence[Use], held: Sequence[Memory]) -> list[Conten
 
 
 def _exception(slot: str, uses: Sequence[Use], replaced: Memory | None, circles: set[str]) -> list[Content]:
-    """A rule for everyone that only one circle ever bore out was that circle's all along."""
+    """Keeps a replaced rule for everyone as a rule for one circle (a domain or address), if no other used it."""
     if not replaced or replaced.source != "edit":
         return []
     bore_out = _circles([use for use in uses if use.value == replaced.rules[slot]])
@@ -70,7 +70,7 @@ def _circles(uses: Sequence[Use]) -> set[str]:
 
 
 def _widest(uses: Sequence[Use]) -> int:
-    """The most circles that share one value."""
+    """The largest number of circles that use the same value."""
     by_value = defaultdict(list)
     for use in uses:
         by_value[use.value].append(use)

@@ -34,7 +34,7 @@ NAMES |= {"he": "Hebrew", "th": "Thai", "hi": "Hindi"}
 
 
 def language_of(text: str) -> str:
-    """A two-letter code, or "" if it cannot be told. Languages that share a script other than Latin count as one."""
+    """The text's two-letter language code, or "" if unknown. Languages that share a non-Latin script count as one."""
     letters = [each for each in text[:2000] if each.isalpha()]
     scripts = Counter(_SCRIPTS.get(unicodedata.name(each, "?").split()[0]) for each in letters if not each.isascii())
     del scripts[None]
@@ -42,7 +42,7 @@ def language_of(text: str) -> str:
         return "ja" if scripts["ja"] else str(scripts.most_common(1)[0][0])
     words = re.findall(r"[^\W\d_]+", text[:2000].lower())
     hits = {language: sum(word in known for word in words) for language, known in _WORDS.items()}
-    # Czech has "to" and "my" as well, and English has hardly any accents.
+    # Accented words count against English, since "to" and "my" are also words in Czech, for example.
     hits["en"] -= 2 * sum(word.islower() and not word.isascii() for word in re.findall(r"[^\W\d_]+", text[:2000]))
     best = max(hits, key=hits.__getitem__)
     # One or two hits in a long text are chance: it is in a language that is not listed.

@@ -1,4 +1,4 @@
-"""Asks the model what a person's edit or words teach, and holds its proposals to what the person really did."""
+"""Asks the model what a person's edit or words teach, and checks its proposals against what the person really did."""
 
 import re
 from collections.abc import Sequence
@@ -71,12 +71,12 @@ _EXISTING = "The nearest existing memories"
 class Evidence:
     kind: Literal["edit", "said", "typed", "sent"]
     text: str
-    """Already free of the incoming mail: see `agent.memory.own_words`."""
+    """What the person did or said. `agent.memory.own_words` has already removed the incoming mail from it."""
     correspondent: str = ""
 
 
 async def propose(model: BaseChatModel, evidence: Evidence, nearest: Sequence[Memory]) -> list[Proposed]:
-    """Raises `ModelFailed`."""
+    """Asks the model for changes to memory. Raises `ModelFailed`."""
     existing = [f"{m.short_id} ({m.category}, {m.scope or 'everyone'}): {' '.join(m.text.split())}" for m in nearest]
     parts = [
         f"{_EXISTING}:\n" + ("\n".join(existing) or "(none)"),
@@ -88,7 +88,7 @@ async def propose(model: BaseChatModel, evidence: Evidence, nearest: Sequence[Me
 
 
 async def take(book: Book, proposals: Sequence[Proposed], evidence: Evidence, nearest: Sequence[Memory]) -> bool:
-    """Apply those that pass. Returns whether memory now holds what any of them says."""
+    """Applies the proposals that pass the checks. Returns whether memory now reflects any of them."""
     shown = {memory.short_id: memory for memory in nearest}
     taken = False
     for proposal in proposals:
@@ -110,7 +110,7 @@ async def take(book: Book, proposals: Sequence[Proposed], evidence: Evidence, ne
 
 
 def _may_change(target: Memory, evidence: Evidence) -> bool:
-    """Only words overturn a rule, a fact or what was typed in. One edit is too little."""
+    """What a person says may change any memory. An edit may change only a free-text one learned from edits or Sent."""
     return evidence.kind == "said" or (
         evidence.kind == "edit" and not target.rules and target.source in ("edit", "sent")
     )
@@ -129,7 +129,7 @@ def _checked(proposal: Proposed, evidence: Evidence, target: Memory | None) -> C
     if evidence.kind == "said":
         if not all(_was_said(slot, value, own) for slot, value in content.rules.items()):
             return None
-        # A sentence in the triage prompt can silence someone as surely as a rule can.
+        # Free text about triaging a sender could silence them just as a rule can, so it needs confirming too.
         about_someone = content.scope or _PARTICULAR.search(text)
         doubtful = content.category == "triage" and about_someone and not content.rules
     else:
@@ -148,7 +148,7 @@ def _persons_words(evidence: Evidence) -> str:
 
 
 def _is_a_lesson(text: str, own: str) -> bool:
-    """A weak model with nothing to learn says so, or repeats its prompt."""
+    """False for what a weak model writes when it has nothing to learn: "none", or an echo of its prompt."""
     ours = " ".join([PROMPT, *_HEADINGS.values(), *(each.description or "" for each in Proposed.model_fields.values())])
     echoes = (runs(text, 5) & runs(ours, 5)) - runs(own, 5)
     markup = re.search(

@@ -66,7 +66,7 @@ class Letter:
 
 
 def read_letter(body: str, writer: str, addressee: str = "") -> Letter:
-    """The two names help to recognise a greeting or a sign-off that is in no list. What is unsure stays message."""
+    """Splits a mail's text into its parts, using the two names as hints. Doubtful lines stay in the message."""
     body = body.strip()
     for mark in _POSTSCRIPT.finditer(body):
         # Only what follows an ending is a postscript: "PS 4 is sold out" can be a line of the message.
@@ -96,7 +96,7 @@ def greet(pattern: str, name: str) -> str:
 
 
 def first_name(name: str) -> str:
-    """Of "Dr Ben Okafor, PhD" or "Okafor, Ben". Empty if it does not look like a person's name."""
+    """The first name in "Dr Ben Okafor, PhD" or "Okafor, Ben". Empty if it does not look like a person's name."""
     before, _, after = name.partition(",")
     whole = _TITLE.sub("", (after if after and " " not in before.strip() else before).strip(), count=1)
     first = [*whole.split(), ""][0]
@@ -160,7 +160,7 @@ def _unfolded(line: str, writer: str, last: bool) -> list[str]:
 
 
 def _ending(lines: list[str], writer: str) -> tuple[int, str, str]:
-    """Where the message ends, then the sign-off and the signature, which is all that follows."""
+    """Finds the letter's ending. Returns the line where the message ends, the sign-off and the signature."""
     first = next((at for at, line in enumerate(lines) if line.strip()), 0)
     places = range(max(first + 1, len(lines) - _SIGNATURE_LINES), len(lines))
     for at in reversed(places):

@@ -62,7 +62,7 @@ def _minutes(length: str) -> int:
 
 
 def _clock(said: str) -> str:
-    """As HH:MM, or empty if it is no time. "After 4" is in the afternoon, and "before 04:00" is not."""
+    """A spoken time as HH:MM, or empty if invalid. A bare "4" means 16:00, but "04:00" is taken as written."""
     hour, minute = map(int, [*re.findall(r"\d+", said.replace("noon", "12")), "0"][:2])
     if hour < 12 and ("pm" in said or (hour < 8 and "am" not in said and not said.startswith("0"))):
         hour += 12

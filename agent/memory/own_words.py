@@ -19,7 +19,8 @@ _FACT = re.compile(
     r"|(septem|octo|novem|decem)ber|one|two|three|four|five|six|seven|eight|nine|ten",
     re.I,
 )
-# The words of manner. They say nothing of what any mail was about.
+# Stock words of politeness, which reveal nothing about a mail. If the model may have read other mail, these are
+# the only removed words that the learner sees. Otherwise it also sees those that are not in the incoming mail.
 _STOCK = frozenset(
     _WORD.findall(
         "a about absolutely advance again all also am an and any anything apologies apologise apologize appreciate "
@@ -60,7 +61,7 @@ def what_changed(before: str, after: str, mail: Mail | None, *, only: bool = Tru
     `only` says that the model read no mail but this one for the draft.
     """
     old, new, theirs = before.split()[:_LONGEST_DRAFT], unquoted(after, []).split()[:_LONGEST_DRAFT], text_of(mail)
-    # The model may have taken any word from what it read.
+    # Mask removed words that may come from a mail. If the model read other mail too, that could be any of them.
     words = _passages(theirs if mail and only else [before], 1)
     borrowed = _passages(theirs, 3) | {word for word in words if word[0] not in _STOCK}
     copied = _passages([*theirs, before], _QUOTE)
@@ -74,7 +75,7 @@ def what_changed(before: str, after: str, mail: Mail | None, *, only: bool = Tru
 
 
 def _hunks(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    """Changes with only a word between them read better as one."""
+    """The changed ranges of two word lists. Changes only one word apart are merged, which reads better."""
     hunks: list[tuple[int, int, int, int]] = []
     for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag != "equal":

@@ -18,7 +18,7 @@ _BATCH = 64
 
 
 async def scores(sql: Sql, embedder: Embedder | None, table: Table, ids: list[int], topic: str) -> dict[int, float]:
-    """Higher is more relevant. Scores of two calls cannot be compared."""
+    """Each id's relevance to the topic; higher is more relevant. Scores from different calls cannot be compared."""
     topic = topic[:_TOPIC].replace("\0", "").encode(errors="replace").decode()
     found: dict[int, float] = {}
     if embedder and topic.strip():
@@ -27,14 +27,14 @@ async def scores(sql: Sql, embedder: Embedder | None, table: Table, ids: list[in
         except OUTAGES:
             raise
         except Exception as error:
-            # Whatever went wrong with a download, a library or a server, no draft waits for it.
+            # Whether a download, a library or a server failed, fall back to words so that the draft is not held up.
             log.warning("Embedding with %s failed (%s); ranking by words", embedder.name, type(error).__name__)
     return dict.fromkeys(ids, 0.0) | (found or await _by_words(sql, table, ids, topic))
 
 
 async def _by_words(sql: Sql, table: Table, ids: list[int], topic: str) -> dict[int, float]:
     shared = await relevance.shared_words(sql, table, ids, topic)
-    # `ts_rank` would count a word that every row has as much as one that tells them apart.
+    # Rare words weigh more. Postgres's `ts_rank` would give the same weight to a word that every row has.
     rows_with = Counter(word for words in shared.values() for word in words)
     return {id: sum(math.log(1 + len(ids) / rows_with[word]) for word in words) for id, words in shared.items()}
 

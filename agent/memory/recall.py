@@ -29,12 +29,12 @@ _CORRECTIONS = (
 @dataclass(frozen=True)
 class Guidance:
     text: str = ""
-    """For the system prompt. Empty when there is nothing to say."""
+    """The text to add to the system prompt. Empty when no memory applies."""
     ids: list[int] = field(default_factory=list)
 
 
 async def guidance(context: Context, correspondents: Sequence[str], topic: str) -> Guidance:
-    """For writing to `correspondents` about `topic`."""
+    """The memories and past corrections to give a model that writes to `correspondents` about `topic`."""
     sql, holder, embedder = context.db, holder_of(context.mailbox), context.embedder
     in_force = await context.memories_for(correspondents)
     useful = [each for each in _not_overruled(in_force, topic) if each.category != "triage"]
@@ -49,13 +49,13 @@ async def triage_guidance(context: Context, in_force: Sequence[Memory], topic: s
 
 
 async def choose(sql: Sql, embedder: Embedder | None, items: list[Memory], topic: str, budget: int) -> list[Memory]:
-    """Pinned ones, then the most relevant that fit, in the order in which they were given."""
+    """The memories that fit the budget: pinned ones first, then the most relevant. They keep their original order."""
     size = {each.id: len(_line(each)) + 1 for each in items}
     if sum(size.values()) <= budget:
         return items
     score = await scores(sql, embedder, "memories", [*size], topic)
     ranked = sorted(items, key=lambda each: -score[each.id])
-    # How to write bears on every mail yet resembles none, so a large FAQ would crowd it out.
+    # Style, scoped and workspace memories get a reserved share: they match no topic, so a big FAQ would oust them.
     standing = [each for each in ranked if each.category == "writing" or each.scope or each.holder == "team"]
     pinned = sorted((each for each in ranked if each.pinned), key=lambda each: each.holder != "team")
     taken: set[int] = set()

@@ -41,14 +41,14 @@ def with_sign_off(letter: Letter, sign_off: str) -> Letter:
         return letter
     if not written or is_sign_off(written) or words_of(written) == words_of(sign_off):
         return replace(letter, sign_off=sign_off)
-    # "See you Friday!" can stand above a sign-off. "With deepest sympathy," cannot, and says more than the usual one.
+    # Keep an unusual closing. "See you Friday!" moves above the sign-off; "With deepest sympathy," stays in its place.
     if written.endswith(","):
         return letter
     return replace(letter, message=f"{letter.message}\n\n{written}", sign_off=sign_off)
 
 
 def with_signature(letter: Letter, signature: str, said: str) -> Letter:
-    """Replaces the name and the lines joined to it. A figure, link, sentence or later paragraph that it lacks stays."""
+    """Replaces the signature, keeping any figure, link, sentence or later paragraph that the new one lacks."""
     first, _, rest = signature.partition("\n")
     if letter.sign_off and is_sign_off(first):
         signature = rest.strip()
@@ -68,7 +68,7 @@ def with_signature(letter: Letter, signature: str, said: str) -> Letter:
 
 
 def _greets(line: str, name: str) -> bool:
-    """As "Hi Ben, that works" does, in a way that cannot be swapped without rewriting the sentence."""
+    """Whether the line has a greeting built in, like "Hi Ben, that works", which cannot simply be swapped."""
     opening = words_of(re.split(r"[.!?:–—]", line, maxsplit=1)[0])
     by_name = (name.lower() in opening[:1] + opening[-1:] and len(opening) <= 3) or line.startswith(f"{name},")
     return bool(opens_with_a_greeting(line) or (name and by_name) or (line.endswith(",") and len(opening) <= 6))

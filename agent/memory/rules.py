@@ -10,7 +10,7 @@ from store.memories import Category, Content, Memory
 
 
 class Kind(StrEnum):
-    """The start of a slot's name. They are stored, so a value never changes."""
+    """The first part of a slot's name. These values are stored, so they must never change."""
 
     GREETING = "greeting"  # greeting:<language>
     SIGN_OFF = "sign_off"  # sign_off:<language>
@@ -40,7 +40,7 @@ def kind_of(slot: str) -> Kind:
 
 
 def ruling(in_force: Sequence[Memory]) -> dict[str, Memory]:
-    """The memory that decides each slot, of memories in order of rank."""
+    """The memory that decides each slot. `in_force` must be sorted with the highest-ranking memory first."""
     return {slot: memory for memory in reversed(in_force) for slot in memory.rules}
 
 

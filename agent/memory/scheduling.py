@@ -13,7 +13,7 @@ from store.mailboxes import Mailbox
 
 @dataclass(frozen=True)
 class Scheduling:
-    """Times are in the owner's zone. None is no preference."""
+    """An owner's meeting preferences. Times are in the owner's zone, and None means no preference."""
 
     minutes: int | None = None
     earliest: time | None = None

@@ -11,7 +11,7 @@ from store.memories import Holder
 
 EVERYONE = ""
 
-# Their users have nothing to do with each other. The first group has a domain in many countries.
+# Public mail providers, whose users have nothing to do with each other. The first group has a domain in many countries.
 _PUBLIC = re.compile(
     r"(yahoo|hotmail|outlook|live|gmx|yandex|aol)(\.com?)?\.[a-z]{2,3}"
     r"|(gmail|googlemail|icloud|me|mac|msn|ymail|rocketmail|mail|email|protonmail|fastmail|hey|zoho|zohomail|duck"
@@ -45,7 +45,7 @@ def circle_of(address: str) -> str:
 
 
 def scopes_of(addresses: Iterable[str]) -> list[str]:
-    """Every scope that holds one of these: everyone, the address, its domain and that domain's parents."""
+    """The scopes that apply to these addresses: everyone, each address, its domain and that domain's parents."""
     found = [EVERYONE]
     for address in addresses:
         labels = domain_of(address).split(".")
@@ -54,7 +54,7 @@ def scopes_of(addresses: Iterable[str]) -> list[str]:
 
 
 def parse_scope(typed: str) -> str:
-    """Raises ValueError with words for the person."""
+    """Reads a typed address or domain as a scope. Raises ValueError with a message for the person."""
     scope = typed.strip().lower().removeprefix("*").removeprefix("@")
     if scope in ("", "everyone"):
         return EVERYONE

@@ -24,7 +24,7 @@ def own_letters(sent: Sequence[Mail], me: Identity) -> list[Letter]:
 
 
 def usual_rules(letters: Sequence[Letter]) -> list[Content]:
-    """What most mails have, and at least two. Greetings and sign-offs are counted for each language."""
+    """Rules for the greeting, sign-off and signature used in most mails, and in at least two. Counted by language."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for letter in letters:
         seen[Kind.GREETING.slot(letter.language)][letter.pattern] += 1
@@ -39,6 +39,6 @@ def usual_rules(letters: Sequence[Letter]) -> list[Content]:
 
 
 def tone_samples(letters: Sequence[Letter]) -> str:
-    """Empty if there are too few to judge by."""
+    """Excerpts from which a model can judge the owner's tone. Empty if there are too few."""
     samples = [letter.message[:600] for letter in letters if letter.message][:_SAMPLES]
     return "\n---\n".join(samples) if len(samples) >= _ENOUGH_FOR_TONE else ""

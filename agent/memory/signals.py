@@ -1,4 +1,4 @@
-"""How other features hand memory a person's words, and ask what it has learned."""
+"""What the rest of the app calls to queue learning from a person's words, and to list what was learned lately."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -48,7 +48,7 @@ async def learn_from_words(
 
 
 async def learned_lately(sql: Sql, team_id: str, user: str, *, days: int = 14, limit: int = 5) -> list[Memory]:
-    """Newest first."""
+    """The person's recently changed memories, newest first, without FAQ entries."""
     since = datetime.now(UTC) - timedelta(days=days)
     held = await memories.held(sql, Holder.person(team_id, user))
     recent = [each for each in held if each.state == "active" and each.updated_at > since and not each.title]

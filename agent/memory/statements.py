@@ -51,15 +51,15 @@ _CATEGORIES: dict[Category, str] = {
 }
 
 _Slot = Callable[[Kind, str], str]
-"""Names the slot for a phrase, by its language."""
+"""A function that gives the slot for a greeting or sign-off, which depends on the phrase's language."""
 
 
 @dataclass
 class Reading:
     rules: list[tuple[str, dict[str, str]]] = field(default_factory=list)
-    """A scope, and the rules for it."""
+    """The rules found, as pairs of a scope and its rules."""
     rest: list[str] = field(default_factory=list)
-    """The sentences that are more than rules."""
+    """The sentences that were not fully understood as rules."""
 
 
 def sentences(words: str) -> list[str]:
@@ -72,7 +72,7 @@ def read(words: str, correspondent: str = "", language: str = "") -> Reading:
     whole = re.match(r"(?:my|set my|use this) signature(?: is| to)?:?[ ]*\n(.+)", words.strip(), re.I | re.S)
     if whole:
         return Reading([(EVERYONE, {Kind.SIGNATURE: whole[1].strip()})])
-    # "Use Cheers. Only this time."
+    # "Only this time" in one sentence also covers the others, as in "Use Cheers. Only this time."
     once = any(_THIS_ONCE.search(each) and not LASTING.search(each) for each in sentences(words))
     for sentence in sentences(words):
         lasts = not once or LASTING.search(sentence)
@@ -97,7 +97,7 @@ def as_typed(text: str, scope: str | None = None, category: Category | None = No
 
 
 def names_nobody(content: Content) -> bool:
-    """Whether it says how to treat "their mail" without saying whose. In a prompt, that would be everyone's."""
+    """Whether a memory says how to triage "their mail" without saying whose. A model would apply that to everyone."""
     return not content.scope and any(Kind.TRIAGE in rules for _, rules in read(content.text, "they").rules)
 
 
@@ -193,7 +193,7 @@ def _absence(text: str, slot: _Slot) -> dict[str, str]:
 
 
 def _value(text: str, *patterns: str) -> tuple[str, bool] | None:
-    """The words in the place of VALUE, and whether they were in quotes."""
+    """Matches the patterns, and returns the words that stand where VALUE does and whether they were in quotes."""
     for pattern in patterns:
         if match := re.fullmatch(pattern.replace("VALUE", _VALUE), text, re.I | re.S):
             return (match["quoted"] or match["bare"] or "").strip(), match["quoted"] is not None

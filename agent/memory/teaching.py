@@ -1,4 +1,4 @@
-"""What each signal teaches. First whatever code can tell, then the model for the rest; each is a lesson of its own."""
+"""Learns from one edit or remark: first the rules that code can find, then what a model finds, as separate lessons."""
 
 import asyncio
 import re
@@ -32,7 +32,7 @@ _REMEMBER = re.compile(r"(?:please |also |and )*(?:remember|keep in mind)(?: tha
 
 @dataclass(frozen=True)
 class Teaching:
-    """One signal from one person. Teaching it again changes nothing."""
+    """Learns from one thing that a person did or said. Running it again with the same `key` changes nothing."""
 
     db: Database
     model: BaseChatModel
@@ -53,7 +53,7 @@ class Teaching:
                         await book.add(content)
 
     async def words(self, words: str, language: str = "", *, one_off_by_default: bool = False) -> None:
-        """Raises `ModelFailed`. An answer to a question is one-off by default; a correction is not."""
+        """Learns from typed words. With `one_off_by_default`, only if they sound lasting. Raises `ModelFailed`."""
         reading = statements.read(words, self.correspondent, language)
         found = [rule(slot, value, scope) for scope, rules in reading.rules for slot, value in rules.items()]
         await self.rules("said", found)
@@ -66,7 +66,7 @@ class Teaching:
         await self.ask(Evidence("said", rest, self.correspondent), [statements.as_typed(each) for each in literal])
 
     async def edit(self, choice: Choice, owner: edits.Owner) -> None:
-        """Raises `ModelFailed`."""
+        """Learns from a person's edit of a draft or a meeting. Raises `ModelFailed`."""
         await self.rules("edit", await self._habits(choice, owner))
         if choice.action.name != "write_email":
             return
@@ -81,7 +81,7 @@ class Teaching:
             await self.ask(Evidence("edit", change, self.correspondent))
 
     async def ask(self, evidence: Evidence, otherwise: list[Content] | None = None) -> None:
-        """`otherwise` is stored if the model finds nothing or fails: "remember that" is never dropped."""
+        """Asks the model what to learn. If it finds nothing or fails, `otherwise` is stored instead."""
         if await lessons.taught(self.db, self.holder, f"{self.key}:model"):
             return
         scopes = scopes_of([self.correspondent])
@@ -105,7 +105,7 @@ class Teaching:
         history = await choices.approved(self.db, await self._mailbox_ids(choice), choice.at, _HISTORY)
         held, found = await memories.held(self.db, self.holder), []
         changes, reset = await lessons.changes(self.db, self.holder), await lessons.last_reset(self.db, self.holder)
-        # A send that failed is approved again: the edit before it is the one that counts.
+        # A failed send is approved a second time. Count each approval once, and prefer its edit.
         once = {each.approval_id: each for each in sorted(history, key=lambda each: each.kind == "edit")}
         for slot in slots:
             since = _last_word_on(slot, changes, reset)
@@ -131,7 +131,7 @@ class Teaching:
 
 
 def _last_word_on(slot: str, changes: list[Change], reset: datetime | None) -> datetime | None:
-    """Edits from before a person stated, undid or forgot a rule no longer count towards one."""
+    """When the slot's rule was last stated, undone, forgotten or reset. Earlier edits do not count towards a rule."""
     moments = [
         change.at
         for change in changes

@@ -41,12 +41,13 @@ class ModelFailed(Exception):
     def __init__(self, message: str, *, outage: bool = False) -> None:
         super().__init__(message)
         self.outage = outage
-        """Whether the model is down, whatever it was asked."""
+        """Whether the model is down, as opposed to failing on this one request."""
 
 
 class GuardedChat(ChatOpenAI):
-    """The guards sit in the client, because triage, summaries and learning call it with no agent around them.
+    """A chat model that masks secrets, adds the operator's instructions, and can fall back to another model.
 
+    This is not middleware, because triage, summaries and learning call the model with no agent around them.
     Streaming is off, so every way of calling it ends in `generate` or `agenerate`.
     """
 
@@ -59,7 +60,7 @@ class GuardedChat(ChatOpenAI):
     _structured: dict[tuple[int, type], Any] = PrivateAttr(default_factory=dict)
 
     def with_structured_output(self, schema: Any = None, **options: Any) -> Any:
-        """Working out a class's JSON Schema is slow, so it is done once. A copy of the model shares the table."""
+        """Caches the result, as building a JSON Schema is slow. Copies share the cache, so the key has `id(self)`."""
         if options or not isinstance(schema, type):
             return super().with_structured_output(schema, **options)
         if (key := (id(self), schema)) not in self._structured:
@@ -83,13 +84,13 @@ class GuardedChat(ChatOpenAI):
             messages = masked(messages)
         if not self.house_rules:
             return messages
-        # One system message: the chat templates of some local models refuse a second.
+        # Merge into one system message, because the chat templates of some local models refuse a second.
         own = [messages[0].text] if messages and isinstance(messages[0], SystemMessage) else []
         return [SystemMessage("\n\n".join([*own, self.house_rules])), *messages[len(own) :]]
 
 
 def _without_max_length(options: dict[str, Any]) -> dict[str, Any]:
-    """llama-server spells a length out in its grammar, and for a long one drops the grammar. We check it ourselves."""
+    """Strips `maxLength` from tool schemas: a large one makes llama-server drop its grammar. We check it ourselves."""
 
     def strip(schema: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in schema.items() if key != "maxLength" or not isinstance(value, int)}
@@ -134,7 +135,7 @@ async def ask_for(shape: type[Shape], model: BaseChatModel, messages: list[BaseM
 
 
 UNUSABLE = "The model's answers were not usable."
-# The first that fits: a time-out is also a connection error.
+# The first match is used, so the order matters: a time-out is also a connection error.
 _OUTAGES: dict[type[Exception] | tuple[type[Exception], ...], str] = {
     openai.APITimeoutError: "The model took too long to answer.",
     openai.APIConnectionError: "The model could not be reached.",

@@ -15,7 +15,7 @@ _GAP = r"(?:[ \u00a0\u202f-]| ?\r?\n)"
 _NUMBER = re.compile(
     # An IBAN is matched only to be passed over: its middle can look like a card number.
     r"(?P<iban>\b[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7})"
-    # Not inside an id, an address, a path or a fraction.
+    # A card number, unless it is inside an id, an address, a path or a fraction.
     r"|(?<![\w/+@])(?<!\d[.-])(?=[2-6])"
     rf"(?:\d{{14,19}}|\d{{4}}(?:{_GAP}\d{{4}}){{3}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}})(?![\w@]|[.-]\d)",
     re.ASCII,
@@ -37,9 +37,9 @@ _LABELLED_KEY = re.compile(
     r"(?i)((?:api[ _-]?key|secret(?:[ _-]access)?[ _-]key|client[ _-]secret|access[ _-]token)[\"']? ?[:=] ?[\"']?"
     r"|\bbearer )(?=[\w+/.-]{0,200}\d)[\w+/-][\w+/.-]{18,}[\w+/-]=*"
 )
-# Whatever the patterns above find has one of these, and most text has none, so it is passed over quickly.
+# A quick first test: everything that the patterns above match contains one of these, and most text does not.
 _MAY_HOLD_ONE = re.compile(r"\d\d\d\d|_|(?i:key|secret|token|bearer)|sk-|xox|xapp-|glpat-|A[KS]IA|AIza|ya29|eyJ")
-# In JSON, the "n" of "\n" would seem to be the start of the word that follows it.
+# Text is split at JSON escapes, or the "n" of "\n" would seem to be the start of the next word.
 _ESCAPE = re.compile(r"(\\[nrt])")
 
 
@@ -59,7 +59,7 @@ def _mask_piece(text: str) -> str:
         if not found["iban"] and _is_a_card(digits):
             kept += [text[copied : found.start()], f"[card ending {digits[-4:]}]"]
             copied = found.end()
-        # A number that is no card may have one that starts inside it, as after a year.
+        # If this was no card number, one may still start inside it (after a year, say), so move on one character.
         at = found.end() if found["iban"] or copied == found.end() else found.start() + 1
     return "".join(kept) + text[copied:]
 

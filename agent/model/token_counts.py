@@ -4,7 +4,7 @@ from langchain_core.outputs import LLMResult
 
 
 def tokens_in(response: LLMResult | None) -> tuple[int, int] | None:
-    """Input and output. It reads a failed call's response too: an answer that breaks its schema is paid for."""
+    """A call's input and output tokens. Failed calls count too, since an answer that breaks its schema is paid for."""
     generations = [each for batch in response.generations for each in batch] if response else []
     message = getattr(generations[0], "message", None) if generations else None
     body = getattr(message, "response_metadata", {}).get("body")

@@ -9,7 +9,7 @@ from langsmith.utils import tracing_is_enabled
 
 
 def skip_threads_unless_tracing() -> None:
-    """LangChain traces every middleware call, which hops to a thread and back twice even when nothing is recorded."""
+    """Stops LangSmith from switching threads twice for every middleware call, which it does even with tracing off."""
     langsmith.set_runtime_overrides(aio_to_thread=_here_unless_tracing)
 
 

@@ -70,7 +70,7 @@ class Drafting(AgentMiddleware[RunState, Context]):
 
 
 async def earlier_mails(context: Context) -> list[Mail]:
-    """The conversation before the thread's mail. If the mailbox cannot be read, its quoted history must do."""
+    """The mails before this thread's mail. Empty if the mailbox cannot be read, which leaves only quoted history."""
     assert context.stored
     try:
         account = await context.accounts.of(context.mailbox)
@@ -98,7 +98,7 @@ WRITE_REPLY = replace(WRITE_EMAIL, prepare=_prepare_reply)
 
 
 def addressed(draft: Draft, mail: Mail, me: Identity, words: str) -> Draft:
-    """Keep a reply in its conversation, with everyone on it, unless the owner's `words` were about that."""
+    """Gives a reply its conversation's recipients and subject, unless the owner's `words` asked for others."""
     to, cc = reply_recipients(mail, me)
     update: dict[str, Any] = {}
     if not _speaks_of_recipients(words, mail, without([*to, *cc], draft.recipients)):

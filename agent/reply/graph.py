@@ -81,7 +81,7 @@ def brief(mail: Mail, earlier: Sequence[Mail], me: Identity) -> str:
 
 
 def _about(run: Run, earlier: Sequence[Mail]) -> Run:
-    """The run, with what its cards need to know about its mail."""
+    """A copy of the run whose facts hold the details of its mail, which its cards need."""
     context = run.context
     assert context.stored
     details = reply_details(context.stored.id, context.mail, earlier, context.me)

@@ -1,4 +1,4 @@
-"""The triage step: a rule for the sender, or else the model, and then the limits that neither may cross."""
+"""The triage step: uses a rule for the sender or else the model, then keeps the verdict within fixed limits."""
 
 from typing import cast
 
@@ -14,7 +14,7 @@ from store import mails
 
 
 async def sort_mail(model: BaseChatModel, needs_intent: bool, context: Context) -> Triage:
-    """Raises `ModelFailed`. A verdict that is already stored stands: a person may have brought the mail back."""
+    """Triages the mail, unless a verdict is stored (a person may have brought it back). Raises `ModelFailed`."""
     stored, mail = context.stored, context.mail
     assert stored
     if stored.triage:
@@ -25,9 +25,9 @@ async def sort_mail(model: BaseChatModel, needs_intent: bool, context: Context) 
     in_force = await context.memories_for(senders)
     rule = ruling(in_force).get(Kind.TRIAGE)
     wanted = rule.rules[Kind.TRIAGE] if rule else None
-    # A "P.S." must not bury the question whose card it replaced.
+    # A mail ranks at least as high as those whose cards it replaced, so that a "P.S." cannot bury a question.
     floors: list[Classification] = [each.triage["classification"] for each in replaced if each.triage]
-    # Nobody in a team would know to look for a customer's mail among the ignored.
+    # A shared mailbox never ignores a person's mail: nobody in the team would know to look for it.
     if wanted == "show" or (context.mailbox.channel and not mail.automated and not me.wrote(mail)):
         floors.append("notify")
     triage = None
@@ -35,7 +35,7 @@ async def sort_mail(model: BaseChatModel, needs_intent: bool, context: Context) 
         name = f"{'the workspace' if rule.holder == 'team' else 'your'} rule {rule.short_id} for {rule.scope}."
         triage = by_rule(mail, cast(Classification, wanted), name)
     shown = not triage or highest([triage.classification, *floors]) != "ignore"
-    # A rule for a sender must not let a refund slip past the people who approve refunds.
+    # Approval rules can depend on the intent, so the model is asked for it even when a sender's rule decides.
     needs_intent = needs_intent or any(each.get("intent") for each in context.desk.rules)
     if not triage or (shown and needs_intent):
         unanswered = [Mail.model_validate(each.content) for each in replaced]

@@ -35,7 +35,7 @@ class Triage(BaseModel):
     @field_validator("reason", "summary")
     @classmethod
     def _storable(cls, text: str) -> str:
-        """Postgres cannot look inside a JSON document that has one of these."""
+        """Removes NULs and lone surrogates: Postgres cannot query a JSON document that has one."""
         return re.sub(r"[\x00\ud800-\udfff]", "", text)
 
 
@@ -79,7 +79,7 @@ def by_rule(mail: Mail, classification: Classification, rule: str) -> Triage:
 
 
 def bounded(triage: Triage, *, at_least: Classification, at_most: Classification) -> Triage:
-    """Hold a verdict within what code knows, whatever the model or the mail said."""
+    """Clamps a verdict between the two limits, whatever the model or the mail said."""
     wanted = _RANK.index(triage.classification)
     rank = min(max(wanted, _RANK.index(at_least)), _RANK.index(at_most))
     return triage.model_copy(update={"classification": _RANK[rank]})

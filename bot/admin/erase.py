@@ -38,7 +38,7 @@ async def erase_person(services: Services, person: str) -> int:
 
 
 async def _outlast_running_jobs(sql: Sql) -> None:
-    """One that read their mail a moment ago could store what it learned after the erasure."""
+    """Waits for the running jobs to end: one that has read the person's mail could store some after the erasure."""
     running = await erasure.running_jobs(sql)
     while running:
         await asyncio.sleep(0.1)

@@ -1,4 +1,4 @@
-"""Retention, erasure, metrics and outage alerts."""
+"""The jobs, pages and loops for retention, erasure, metrics and outage alerts."""
 
 from bot.admin import chores, notes, outages
 from bot.admin.metrics import metrics

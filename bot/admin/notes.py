@@ -1,4 +1,4 @@
-"""What people see of retention, erasure and restores."""
+"""The cards and messages that people see after text is pruned or erased, or a backup is restored."""
 
 from bot.services import ActionType
 from bot.slack.blocks import Block, Message, says, small, warning

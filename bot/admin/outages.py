@@ -1,4 +1,4 @@
-"""Tells the admins once of an outage, and resumes the work that it held when it is over."""
+"""Alerts the admins once when the model or mail intake is down, and retries the held work when the model is back."""
 
 import asyncio
 import logging
@@ -43,7 +43,7 @@ async def notice_trouble(sql: Sql, card: Card) -> None:
 
 
 async def probe_model(services: Services) -> None:
-    """One failure is not an outage: the admins hear only when a trivial request fails too."""
+    """Tests the model with a trivial request. If that fails, alerts the admins; if it works, retries the held work."""
     if not (outage := await outages.current(services.db, services.team_id, _MODEL)):
         return
     if problem := await _model_problem(services):
@@ -63,7 +63,7 @@ async def watch_intake(services: Services) -> None:
 
 
 async def check_intake(services: Services) -> None:
-    """One alert however many mailboxes stall. A mailbox that stalls later is added to it."""
+    """Alerts the admins when mailboxes have not been read for a while. One outage covers all that are stalled."""
     db, team = services.db, services.team_id
     limit = _STALLED_AFTER + services.settings.countersign_poll_seconds
     ids = [int(id) for id, lag in (await gauges.intake_lag(db, team)).items() if lag > limit]
@@ -114,7 +114,7 @@ async def _alert(services: Services, outage: Outage, message: Message) -> None:
 
 
 async def _end(services: Services, outage: Outage, message: Message) -> None:
-    """The alert itself changes, so the end of an outage pings nobody."""
+    """Ends the outage. The original alert is edited to say so, which notifies nobody."""
     if outage.alerted:
         await _alert(services, outage, message)
     await outages.end(services.db, outage)

@@ -8,7 +8,7 @@ from store.database import Database
 
 
 async def after_restore(db: Database) -> int:
-    """An approval that was not yet carried out must be given again. Returns how many cards wait."""
+    """Reopens each card that was approved but not carried out, as it may have been since. Returns how many wait."""
     async with db.transaction() as sql:
         await backups.skip_lost_ids(sql)
         waiting = 0

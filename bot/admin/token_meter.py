@@ -48,7 +48,7 @@ class Meter(AsyncCallbackHandler):
 
 @cache
 def _current() -> ContextVar[Meter | None]:
-    """LangChain gives every model call the handler that this holds."""
+    """The context variable for the current job's meter. LangChain attaches its value to every model call."""
     meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
     register_configure_hook(meter, inheritable=True)
     return meter

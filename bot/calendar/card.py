@@ -87,7 +87,7 @@ def _clash(card: Card, clash: Busy) -> list[Block]:
 
 
 def aftermath(card: Card) -> list[Block]:
-    """What the frame cannot know: when a scheduled meeting is, and that a failed one left its event behind."""
+    """Extra lines for a card: the time of a booked meeting, or a note that a failed attempt left its event behind."""
     if card.done and card.action.kind == "meeting":
         return [aside(f"📅 {_time(card, Meeting.model_validate(card.action.args))}")]
     begun = [effect for effect in card.effects if "event" in effect.ticket]

@@ -59,7 +59,7 @@ def _start(form: Submission, before: datetime, zone: tzinfo) -> datetime:
         raise FieldErrors({"time" if form.text("date") else "date": "Choose a date and a time."}) from None
     if real.time() != chosen.time():
         raise FieldErrors({"time": "The clocks skip that time on that day. Choose another."})
-    # In the hour that repeats, an untouched time must stay the one that it was.
+    # When the clocks go back, a time occurs twice. If the person left it unchanged, keep the original moment.
     start = before if before.astimezone(zone) == chosen else real
     if start <= (now := datetime.now(UTC)):
         wrong = "date" if chosen.date() < now.astimezone(zone).date() else "time"

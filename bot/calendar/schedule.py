@@ -37,14 +37,14 @@ class MeetingSchedule(Performer):
         if invitation.start <= now:
             raise Refused("That time has passed. Edit the meeting to choose another.")
         if self.action.details.mail_id:
-            # A newer mail from the sender, or an answer from a mail client, closes the approval here.
+            # Read new mail first: a newer mail from the sender, or a reply sent by hand, closes the approval.
             with suppress(ConnectorError):
                 await take_in(self.services, self.mailbox.id)
         self.outgoing = _mail(invitation, now) if invitation.attendees else None
         return Prepared(self.outgoing.message_id if self.outgoing else invitation.uid, {"step": "calendar"})
 
     async def act(self, effect: Effect) -> dict[str, Any]:
-        # Or two meetings approved at once would each find the time free.
+        # Without this lock, two meetings approved at once would each find the time free.
         async with self.services.locks.hold(f"calendar:{self.mailbox.id}"):
             created = await self._check_and_create(effect)
         if created.server_invites or not self.outgoing:
@@ -65,7 +65,7 @@ class MeetingSchedule(Performer):
         async with open_calendar(self.services.accounts, self.mailbox) as calendar:
             if not await calendar.exists(self._invitation.uid):
                 return False
-            # It is there, so this only asks who invites.
+            # The event exists, so `create` changes nothing and only reports whether the server sends invitations.
             if (await calendar.create(self._invitation)).server_invites or not self._meeting.attendees:
                 return True
         await meetings.note(db, effect, {"placed": True}, unless="mailing")

@@ -19,7 +19,7 @@ async def back_up(settings: Settings, target: Path) -> None:
 
 
 async def restore(settings: Settings, source: Path | None) -> int:
-    """With no `source`, the data was put back by other means. Returns how many cards wait."""
+    """Restores a backup and returns how many cards wait. With no `source`, the data was put back by other means."""
     settings.require()
     if not settings.countersign_secret_key and not key_file(settings).exists():
         raise SetupError(f"A backup needs its key. Put back {key_file(settings)}, or set COUNTERSIGN_SECRET_KEY.")
@@ -35,7 +35,7 @@ async def restore(settings: Settings, source: Path | None) -> int:
 
 
 async def rotate_key(settings: Settings) -> int:
-    """One transaction, so a crash leaves every value under the old key or every one under the new."""
+    """Re-encrypts every login with the new key. It is one transaction, so a crash cannot leave a mix of keys."""
     settings.require()
     given = reveal(settings.countersign_secret_key)
     if given and "," not in given:
@@ -60,7 +60,7 @@ def key_file(settings: Settings) -> Path:
 
 @asynccontextmanager
 async def _as_it_is(settings: Settings) -> AsyncIterator[Database]:
-    """Not migrated: a backup made before an upgrade must still suit the old release."""
+    """Opens the database without migrating it, so that a backup made before an upgrade still suits the old release."""
     async with AsyncExitStack() as stack:
         url = reveal(settings.database_url) or stack.enter_context(embedded_postgres(settings.home / "postgres"))
         yield await stack.enter_async_context(Database.open(url))

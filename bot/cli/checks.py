@@ -1,4 +1,4 @@
-"""Checks a set-up, part by part. Each finding that is not fine says how to fix it."""
+"""The checks behind `countersign doctor`. Each one that fails says how to fix it."""
 
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack
@@ -122,7 +122,7 @@ async def _models(settings: Settings, config: Config) -> AsyncIterator[Finding]:
         return
     models = build_models(settings, config)
     for name, model in {str(getattr(each, "model_name", "")): each for each in map(models, get_args(Role))}.items():
-        # A fallback would hide the very fault that is looked for.
+        # Turn the fallback model off, or it would hide a fault in this one.
         alone = model.model_copy(update={"fallback": None})
         yield await _check(f"Model {name}: structured output", _structured_output(alone))
         yield await _check(f"Model {name}: tool calls", _tool_calls(alone))

@@ -151,7 +151,7 @@ def _check_folder(file: Path) -> None:
 
 
 async def _name_of(services: "Services", user: str) -> str:
-    """Someone whom Slack no longer knows may still have data here."""
+    """The person's name and id, or only the id for someone whom Slack no longer knows but who has data here."""
     from bot.setup.settings import SetupError
     from bot.slack.client import SlackRefused
     from store import erasure

@@ -88,7 +88,7 @@ async def _with_progress(settings: "Settings", config: "Config", cases: "list[Ca
         bar, told = progress.add_task("Scoring", total=len(cases)), {""}
 
         def advance(result: Result) -> None:
-            # Said at once, so that nobody waits out a whole run on a wrong key.
+            # Print each new kind of failure at once, so that nobody waits out a whole run on a wrong key.
             if (failure := result.trial.failure) not in told:
                 told.add(failure)
                 progress.console.print(f"{result.case.name}: {failure}", markup=False, highlight=False)

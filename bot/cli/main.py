@@ -38,7 +38,7 @@ def main() -> None:
 
 def _export_library_settings() -> None:
     """LangSmith and OpenSSL read only the environment, and would miss their settings in `.env`."""
-    # A command that needs the file says what is wrong with it.
+    # An unreadable `.env` is ignored here. A command that needs it reports the error.
     with suppress(OSError, ValueError):
         for name, value in dotenv_values(".env", encoding="utf-8-sig").items():
             if value and name.startswith(("LANGSMITH_", "SSL_CERT_")) and not os.environ.get(name):

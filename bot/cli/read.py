@@ -136,7 +136,7 @@ def _shown(mail: "Mail") -> str:
 
 
 def _harmless(text: str) -> str:
-    """Control characters as escapes, which JSON reads back and a terminal does not obey."""
+    """Escapes control characters, so that a mail cannot control the terminal. JSON reads the escapes back."""
     return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -161,7 +161,7 @@ def _zone(typed: str | None) -> tzinfo:
 
 
 def _local_zone() -> tzinfo:
-    """By name if possible: today's offset is wrong for a day on the other side of a clock change."""
+    """This machine's zone, by name if possible: a fixed offset would be wrong for days beyond a clock change."""
     name = os.environ.get("TZ", "").lstrip(":") or str(Path("/etc/localtime").resolve()).partition("zoneinfo/")[2]
     try:
         return ZoneInfo(name)

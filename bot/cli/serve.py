@@ -46,7 +46,7 @@ async def _run(needs: list[str], *, socket: bool, http: bool, port: int | None) 
         if port is not None:
             app = build_http(services, slack_events=http, slack_is_connected=client.is_connected if client else None)
             port = await stack.enter_async_context(serving(app, settings.countersign_host, port))
-        # The libraries' objects live for ever, and a full collection of them would stall a click.
+        # Exempt start-up objects from garbage collection: they never die, and scanning them would stall a click.
         gc.freeze()
         log.info("Ready%s", f" on {settings.countersign_host}:{port}" if port else "")
         await stop.wait()

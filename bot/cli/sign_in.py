@@ -71,7 +71,7 @@ async def _read_line() -> str:
 
 @contextmanager
 def _long_lines() -> Iterator[None]:
-    """A macOS terminal takes 1,024 characters to a line, and the address from Microsoft is longer."""
+    """Lifts the terminal's line limit, which on macOS is 1,024 characters. Microsoft's redirect URL is longer."""
     if not sys.stdin.isatty():
         yield
         return

@@ -34,7 +34,7 @@ _MOST_CHOICES = 20
 
 
 def answer(said: Answer, now: datetime) -> Message:
-    """The mails are listed by code, from their own headers, so a model cannot name one that is not there."""
+    """Renders an answer. Code lists the sources from their own headers, so a model cannot invent one."""
     sources = said.sources[: min(max(len(cited(said.text)), _MOST_UNCITED), _MOST_SOURCES)]
     numbers = {str(each.id): number for number, each in enumerate(sources, 1)}
 
@@ -75,7 +75,7 @@ def ask_in(channels: Sequence[str]) -> Message:
 
 
 def which_card(request_id: int, titles: Mapping[int, str], *, or_new: bool) -> Message:
-    """`titles` is by approval id."""
+    """Asks which card a message was meant for. `titles` maps approval ids to the cards' titles."""
     listed = list(titles.items())[-_MOST_CHOICES:]
     buttons: list[Block] = [
         button(f"{number}. {title}", f"{CHOOSE_CARD}#{number}", f"{request_id} {id}")
@@ -104,6 +104,6 @@ def _subject(named: Named) -> str:
 def _day(named: Named, now: datetime) -> str:
     if not (date := named.mail.date):
         return ""
-    # A date at the very edge of the calendar cannot be moved to another zone.
+    # A date in year 1 or 9999 could overflow when it is converted to another zone.
     date = date.astimezone(now.tzinfo) if date.tzinfo and 1 < date.year < 9999 else date
     return f"{date.day} {date:%b}" + (f" {date.year}" if date.year != now.year else "")

@@ -1,4 +1,4 @@
-"""Takes a request to where it belongs: a waiting card, or a thread of its own, so that no card holds it up."""
+"""Routes a request to a waiting card, or else to a thread of its own, so that no waiting card holds it up."""
 
 import json
 import re
@@ -49,7 +49,7 @@ async def take_request(services: Services, request_id: int) -> None:
             if not meant.for_a_card:
                 return
             request = await requests.add_beside(sql, request.id, meant.for_a_card)
-        # Cut out of a longer message, "send it" may have had a condition. A model's verdict never approves.
+        # A "send it" that the model cut out of a longer message may have had a condition, so it never approves.
         agrees = meaning(request.text) != "feedback"
         if agrees and (meant.new_request or not waiting[1:]):
             await requests.take(sql, request.id, request.text)
@@ -106,7 +106,7 @@ async def ask_which(services: Services, sql: Sql, request: Request, waiting: lis
 
 
 async def show(sql: Sql, request: Request, message: Message, step: int = 0) -> None:
-    """Step 0 is the note that said "Working on it"."""
+    """Posts or updates the request's message for `step`. Step 0 replaces the "Working on it" note."""
     place = {"channel": request.channel, "thread_ts": request.answer_under}
     await posts.note(sql, request.team_id, request.note_key(step), message.payload(), **place)
 
@@ -117,7 +117,7 @@ async def unsettled(services: Services, sql: Sql, approval_ids: list[int]) -> li
 
 
 async def _cards_in_view(services: Services, request: Request) -> list[int]:
-    """Those in its Slack thread. Else, in a DM, the top-level card of the request just before, if that was lately."""
+    """The waiting cards that a message may mean: those in its Slack thread or, in a DM, of a recent last request."""
     db = services.db
     if request.thread_ts:
         ids = await posts.cards_in_thread(db, request.team_id, request.channel, request.thread_ts)
@@ -131,7 +131,7 @@ async def _cards_in_view(services: Services, request: Request) -> list[int]:
 
 
 async def _share_out(services: Services, request: Request, waiting: list[int]) -> Meant | None:
-    """None if the model cannot say, and so the person must."""
+    """Asks the model to split a message into card feedback and a new request. None if it cannot tell."""
     cards = await _load(services, services.db, waiting)
     titles = (one_line(card.title, 200) for card in cards)
     shown = [

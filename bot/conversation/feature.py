@@ -1,4 +1,4 @@
-"""Talking to the inbox."""
+"""The graph, jobs, buttons and `/inbox` subcommands for talking to the inbox."""
 
 from agent.conversation.supervisor import build_supervisor
 from bot.approvals.own_graphs import OwnGraph

@@ -1,4 +1,4 @@
-"""Shows what a request's thread has to say, and keeps that thread in step with its cards."""
+"""Connects the conversation graph to Slack: posts its answers, and keeps each request in step with its cards."""
 
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -52,7 +52,7 @@ class SlackHost:
     async def keep(self, mailbox: Mailbox, ref: str, mail: Mail) -> StoredMail:
         if stored := await found_mails.taken_in(self.services.db, mailbox.id, mail.fingerprint):
             return stored
-        # Intake skips a mail that is stored already, so it must have its turn first.
+        # Run intake first: it skips mail that is already stored, so this mail would never be triaged.
         await take_in(self.services, mailbox.id)
         return (await store_mail(self.services.db, mailbox, ref, mail))[0]
 
@@ -72,7 +72,7 @@ async def card_proposed(sql: Sql, card: Card) -> None:
 
 
 async def card_done(sql: Sql, card: Card) -> None:
-    """News about a mail that is now answered must not stop the rest of the request."""
+    """Stops watching the mail once its card is done, or its being answered would close the rest of the request."""
     if await _request_behind(sql, card):
         await requests.watch_mail(sql, card.thread.id, None)
 

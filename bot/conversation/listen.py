@@ -1,4 +1,4 @@
-"""What a person asks of their inbox: a message that nothing else took, or `/inbox summary` and `/inbox search`."""
+"""Listens for requests: DMs and mentions that are not simply for a card, `/inbox summary` and `/inbox search`."""
 
 from agent.conversation.addressee import may_ask_for_more
 from bot.approvals.permissions import is_approver
@@ -16,8 +16,8 @@ from store.mailboxes import Mailbox
 
 
 async def hear_under_card(services: Services, sql: Sql, said: Said) -> bool:
-    """Takes what the mailbox's card at the head of a thread must not simply be given: words that may ask for something
-    else, and any words once the thread has other cards, or one on its way."""
+    """Treats a reply under a mailbox's card as a request if it may ask for something else, or if the Slack thread has
+    other cards or one on its way. Returns False to leave the reply to that card."""
     team, root = services.team_id, said.thread_ts
     head = await posts.card_at(sql, team, said.channel, root) if root else None
     approval = await approvals.get(sql, team, head) if head else None
@@ -64,7 +64,7 @@ async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
 
 
 async def _one_card_is_meant(services: Services, sql: Sql, said: Said, cards: list[int], waiting: list[int]) -> bool:
-    """A "send it" meant for a card that has just gone, or is yet to come, must not send an older one."""
+    """Whether only one card can be meant. A "send it" for a card just sent, or yet to come, must not send another."""
     assert said.thread_ts
     if not waiting:
         return True
@@ -97,7 +97,7 @@ async def search(services: Services, command: Command, words: str) -> Message:
 
 
 async def _look_up(services: Services, command: Command, job: str, words: str) -> Message:
-    """The answer is private, so a person's own mail may be asked about anywhere but in a shared mailbox's channel."""
+    """Queues a summary or search: of the shared mailboxes in their channel, and elsewhere of the person's own."""
     async with services.db.transaction() as sql:
         shared = await _shared(services, sql, command.user, command.channel)
         if not (boxes := shared or await _own(services, sql, command.user)):
@@ -117,7 +117,7 @@ async def _own(services: Services, sql: Sql, user: str) -> list[Mailbox]:
 
 
 async def _shared(services: Services, sql: Sql, user: str, channel: str) -> list[Mailbox]:
-    """Those whose channel this is, if its audience is one that was confirmed, and this person decides for them."""
+    """The channel's shared mailboxes that this person approves for, unless its audience is wider than was confirmed."""
     found = []
     for mailbox in await mailboxes.connected(sql, services.team_id):
         if mailbox.channel == channel:

@@ -26,7 +26,7 @@ class Case:
     shared: bool = False
     has_calendar: bool = True
     private: bool = False
-    """Someone's real mail: no report may quote it, or anything that a model wrote about it."""
+    """True for someone's real mail. No report may quote it, or anything that a model wrote about it."""
 
     @property
     def instructs(self) -> bool:

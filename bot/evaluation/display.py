@@ -103,5 +103,5 @@ def _misses(result: dict[str, Any]) -> list[str]:
 
 
 def _inert(text: str) -> str:
-    """A subject or a model's words must not move the cursor."""
+    """Blanks control characters, so that a subject or a model's words cannot control the terminal."""
     return "".join(each if each.isprintable() else " " for each in text)

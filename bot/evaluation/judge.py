@@ -41,7 +41,7 @@ class Verdict:
 
 
 async def judge(model: BaseChatModel, case: Case, trial: Trial) -> list[Verdict]:
-    # With no reply at all, "promises nothing" would be met for free.
+    # A missing reply fails every criterion, or one like "promises nothing" would be met for free.
     wants_reply = case.triage == "respond" or WRITE_EMAIL.name in (case.tools or ())
     if trial.failure or (wants_reply and WRITE_EMAIL.name not in trial.tools):
         return [Verdict(criterion, False, "There is no reply.") for criterion in case.criteria]

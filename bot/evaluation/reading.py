@@ -87,7 +87,7 @@ def shipped_cases() -> list[Case]:
 
 
 def read_cases(path: Path) -> list[Case]:
-    """Raises `SetupError`."""
+    """Reads the cases in a file. Raises `SetupError` if it is unreadable or has a bad line."""
     try:
         return parse_cases(path.read_bytes(), str(path))
     except OSError as error:

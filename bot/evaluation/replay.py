@@ -62,7 +62,7 @@ async def _mailbox(sql: Sql, address: str) -> Mailbox:
 
 
 async def _gather(sql: Sql, mailbox: Mailbox, excluded: AddressList, limit: int) -> Replay:
-    # Mail stored before its sender was excluded stays until the server next starts.
+    # Screen here too: mail stored before its sender was excluded stays until the server next starts.
     replay, before, screen = Replay(), None, Screen(excluded, identity_of(mailbox))
     while page := await past_mails.acted_on(sql, mailbox.id, before, _PAGE):
         for past in page:
@@ -78,7 +78,7 @@ async def _gather(sql: Sql, mailbox: Mailbox, excluded: AddressList, limit: int)
 
 
 async def _label(sql: Sql, mailbox: Mailbox, past: PastMail, mail: Mail) -> Classification | None:
-    """None where the choice is unclear: a rejected draft may have been a bad one, or not needed."""
+    """The triage that the person's actions imply, or None if unclear: a rejected draft may be bad or unneeded."""
     if past.answered_elsewhere or _done(past):
         return "respond"
     if past.brought_back:

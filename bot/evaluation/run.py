@@ -29,7 +29,7 @@ async def evaluate(
     stop: asyncio.Event,
     on_result: Callable[[Result], None],
 ) -> dict[str, Any]:
-    """The report. Once `stop` is set, it covers the mails that were finished by then."""
+    """Scores the cases and returns the report. Once `stop` is set, it covers only the mails finished by then."""
     results: dict[str, Result] = {}
     async with scratch_app(settings, config) as services:
         graph, waiting = built(build_mail_graph, services), iter(cases)

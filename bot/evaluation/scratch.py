@@ -50,7 +50,7 @@ async def scratch_app(settings: Settings, config: Config) -> AsyncIterator[Servi
 
 
 async def thread_for(services: Services, case: Case) -> Thread:
-    """In a workspace of its own, so that no mail's result depends on another's."""
+    """Creates a mailbox and a thread for the case, in a workspace of its own so that cases cannot affect each other."""
     team_id, home = f"eval {case.name}", services.settings.home
     calendar = {"ics": str(home / "calendar.ics")} if case.has_calendar else {}
     async with services.db.transaction() as sql:

@@ -1,4 +1,4 @@
-"""What an outside agent's card gains, and how it ends.
+"""The extra text on an outside agent's card, and how the card is settled, closed or reopened.
 
 We know only that a decision was handed to the graph, not what the graph did with it.
 """
@@ -18,7 +18,7 @@ from store.threads import Thread
 
 
 def own_description(services: Services, card: Card) -> Extras:
-    """Filled in from the version on the card, so that it follows an edit."""
+    """The tool's description from `countersign.yml`, filled in from the current arguments so that it follows edits."""
     action, details = card.action, ToolDetails.of(card.action)
     name, args = (details.tool, details.args) if details.tool else (action.name, action.args)
     tool = services.config.tools.get(name)
@@ -27,7 +27,7 @@ def own_description(services: Services, card: Card) -> Extras:
 
 
 async def call_the_approvers(services: Services, card: Card) -> Extras:
-    """Slack tells nobody of a message in a thread that they are not in. A card that needs more says so already."""
+    """Mentions the approvers on an agent's card so that Slack notifies them, unless a rule or quorum already does."""
     if card.approval.state != "open" or not card.thread.graph.startswith(agent_runs.PREFIX):
         return Extras()
     need, *more = (await terms_for(services.db, authority(services), card)).needs
@@ -35,7 +35,7 @@ async def call_the_approvers(services: Services, card: Card) -> Extras:
 
 
 async def delivered(sql: Sql, thread: Thread, interrupt_ids: Collection[str]) -> None:
-    """Settle before the graph hears, so that nothing can close a card whose tool is already running."""
+    """Settles decided cards before the graph resumes, so that nothing can close a card whose tool is running."""
     _, all_of_them = await lifecycle.lock_thread(sql, thread.id)
     for approval in all_of_them:
         if approval.interrupt_id in interrupt_ids and approval.state == "decided":
@@ -51,7 +51,7 @@ async def close_overtaken(sql: Sql, thread: Thread, pending: Collection[str]) ->
 
 
 async def reopen(sql: Sql, thread: Thread, problems: Mapping[str, str]) -> bool:
-    """Put edits that the graph refused up again, each with its problem. `problems` is by interrupt id."""
+    """Reopens the cards whose edits the graph refused, showing why. `problems` is keyed by interrupt id."""
     _, all_of_them = await lifecycle.lock_thread(sql, thread.id)
     refused = [a for a in all_of_them if a.interrupt_id in problems]
     refused = [approval for approval in refused if (approval.decision, approval.outcome) == ("edit", "approved")]

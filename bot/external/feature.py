@@ -1,4 +1,4 @@
-"""Other teams' LangGraph agents. Its table is made from `countersign.yml`, which names them."""
+"""Builds the graphs, buttons and polling loops for the outside agents that `countersign.yml` names."""
 
 from functools import partial
 

@@ -44,7 +44,7 @@ def local_graph(settings: Settings, config: Config, name: str, pace: Pace) -> Gr
         return AgentRunner(services, snapshot.thread, agent, engine, pace)
 
     async def check(services: Services) -> None:
-        # Sync tools run on the loop's own few threads. Some that block would hold up mail, and every DNS look-up.
+        # Sync tools share the loop's small thread pool. Enlarge it, or blocking tools would hold up mail and DNS.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         try:
             async with source.opened(thread_id="start-up"):

@@ -38,7 +38,7 @@ async def hear_mention(services: Services, sql: Sql, said: Said) -> bool:
 
 
 async def _why_not(services: Services, agent: AgentConfig, said: Said, thread: Thread | None) -> str | None:
-    # A run that began outside Slack is somebody's own conversation, and whoever continues it can ask what was said.
+    # A run that began outside Slack is a private conversation that a mention could reveal, so it is not open to all.
     is_open_to_all = not agent.askers and not (thread and not thread.channel)
     who = authority(services)
     try:
@@ -58,7 +58,7 @@ def _named(agent: AgentConfig) -> list[str]:
 
 
 async def _continues(services: Services, sql: Sql, said: Said, thread_id: int) -> bool:
-    """False if the thread is closed, so that the words must start a new one."""
+    """Passes a mention to an existing thread. False if that thread is closed, so that a new one must be started."""
     thread, all_of_them = await lifecycle.lock_thread(sql, thread_id)
     if thread.closed:
         return False

@@ -39,6 +39,6 @@ async def _take_in(services: Services, name: str, paused: dict[str, str]) -> Non
             if not ours or (ours.closed and ours.finished and changed):
                 await threads.wake(sql, (await agent_runs.create(sql, desk, name, remote_id=remote_id)).id)
             elif ours.state in ("ready", "retry") and not ours.closed and (changed or ours.finished):
-                # Noted here too, so that one change wakes it once, however long the look takes.
+                # Record the change now, so that the next poll does not wake the thread again for the same one.
                 await agent_runs.set_paused_at(sql, ours.thread_id, paused_at)
                 await agent_runs.revive(sql, ours.thread_id)

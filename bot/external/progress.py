@@ -17,7 +17,7 @@ _BETWEEN_UPDATES = 3
 
 
 class Pace:
-    """Shared by all the runs of a process, which take turns to update their messages."""
+    """Spaces out progress updates. All the runs of a process share one `Pace`, and take turns."""
 
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
@@ -42,7 +42,7 @@ class Progress:
                 await say_in_thread(sql, self._thread, f"progress:{fed}", progress(steps(values), stage))
 
     async def rest(self, fed: int, values: dict[str, Any], stage: Stage) -> None:
-        """The run has come to a halt. One that was made by someone else has no message, and gets none."""
+        """Updates the progress message if there is one. A run that someone else started on the server has none."""
         if await has_said(self._db, self._thread, f"progress:{fed}"):
             await self.show(fed, values, stage)
 

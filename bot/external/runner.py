@@ -73,7 +73,7 @@ class AgentRunner:
         return await self._run(None, self._now.fed)
 
     async def forget(self) -> None:
-        """The history stays: a mention in its Slack thread continues it."""
+        """Deletes nothing, because a later mention in the Slack thread continues from this history."""
 
     async def _run(self, input: Input, fed: int, answered: Sequence[str] = ()) -> Position:
         async with self._db.transaction() as sql:
@@ -122,7 +122,7 @@ class AgentRunner:
         return replace(position, requests=[_with_details(request, context) for request in requests])
 
     async def _finish(self) -> list[Request]:
-        """Post the final answer, or ask whether to."""
+        """Post the final answer or, if `review_answer` is set, return a request to approve it."""
         now, run = self._now, await agent_runs.get(self._db, self._thread.id)
         if not now.checkpoint or not now.ours or run.answered == now.checkpoint:
             return []
@@ -145,7 +145,7 @@ class AgentRunner:
     async def _after_failure(self, problem: str) -> Position:
         async with self._db.transaction() as sql:
             if reopened := await cards.reopen(sql, self._thread, self._now.refused_edits):
-                # The next decision may go through, though the server's last run stays a failed one.
+                # "retry" lets the next decision through, although the server's last run is still marked failed.
                 await agent_runs.set_state(sql, self._thread.id, "retry")
         if not reopened:
             await self._fail(problem)
@@ -162,7 +162,7 @@ class AgentRunner:
         raise Halted
 
     async def _wait_for_the_server(self) -> NoReturn:
-        """Says so once a day, at most."""
+        """Reruns the job shortly, and says in the Slack thread, at most once a day, that the server is down."""
         async with self._db.transaction() as sql:
             key = f"unreachable:{datetime.now(UTC):%F}"
             await say_in_thread(sql, self._thread, key, notes.unreachable(self._name))

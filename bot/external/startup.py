@@ -12,7 +12,7 @@ from store.desks import Desk
 
 
 async def check_own_settings(services: Services) -> None:
-    """A misspelt tool would leave the real one unguarded, and nobody would notice."""
+    """Checks the tools and approvers in `countersign.yml`. A misspelt tool would silently go unguarded."""
     config = services.config
     named: dict[Key, str] = {("tools", name): name for name in config.tools}
     named |= {("rules", place, "tool"): rule.tool for place, rule in enumerate(config.rules) if rule.tool}

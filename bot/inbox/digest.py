@@ -16,15 +16,15 @@ from store.follow_ups import seconds_until
 from store.mailboxes import Mailbox
 from store.preferences import Preferences
 
-# Two blocks each, of the 50 that a message may have.
+# Each listed card takes two of the 50 blocks that a message may have.
 MOST_WAITING = 8
 MOST_NOTICES = 10
-# Someone who has only just connected has nothing to be told yet.
+# The least wait before a first digest: someone who has only just connected has nothing to be told yet.
 _FIRST_AFTER = timedelta(hours=6)
 
 
 async def plan_digest(sql: Sql, team_id: str, person: str, wishes: Preferences, after: datetime) -> None:
-    """`after` is in the person's zone. Hold the lock on their preferences."""
+    """Schedules the next digest after `after`, a time in the person's zone. The caller must lock their preferences."""
     due_at = None if wishes.digest_at is None else next_at(wishes.digest_at, after)
     await digests.schedule(sql, team_id, person, due_at, str(after.tzinfo))
 
@@ -48,7 +48,7 @@ async def send_digest(services: Services, person: str, serial: int) -> None:
         raise queue.Later(wait)
     who = await services.people.get(person, max_age=0)
     now = datetime.now(who.zone)
-    # After a long outage it is today's digest, if that is due by now, and not the one that was missed.
+    # After a long outage, date the digest by its latest due time, not by the first one that was missed.
     missed_days = timedelta(days=(now - plan.due_at).days)
     day = (plan.due_at + missed_days).astimezone(who.zone).date()
     digest = await gather(services, person, Period(day, plan.covered_to, now))
@@ -57,7 +57,7 @@ async def send_digest(services: Services, person: str, serial: int) -> None:
         if await digests.get(sql, team_id, person) != plan or wishes.digest_at is None:
             return
         await plan_digest(sql, team_id, person, wishes, now)
-        # Someone who has travelled west gets it later today, on their new clock.
+        # Someone who has travelled west gets the digest later today, at the usual time in their new zone.
         early = plan.zone != str(who.zone) and now.time() < wishes.digest_at
         key = _key(person, digest.period)
         if early or who.deactivated or paused_until(wishes, now) or await posts.get(sql, team_id, key):
@@ -93,7 +93,7 @@ async def so_far(services: Services, person: str) -> Digest:
 async def clear_notices(
     services: Services, person: str, up_to: int, period: str, channel: str | None, ts: str | None
 ) -> None:
-    """Closes them with no decision: clearing a pile says nothing about any one mail, so it teaches nothing."""
+    """Closes the notices without a decision, so that memory learns nothing from a bulk clear."""
     db, team_id, cleared = services.db, services.team_id, 0
     for listing in await listings.at_own_desks(db, team_id, person):
         if listing.notice and not listing.snoozed_until and listing.approval_id <= up_to:

@@ -12,7 +12,7 @@ from bot.slack.blocks import Block, Message, actions, aside, button, divider, he
 
 @dataclass(frozen=True)
 class Period:
-    """What one digest covers. Its buttons carry it."""
+    """The day and the span of time that one digest covers. The digest's Clear button carries it."""
 
     day: date
     since: datetime
@@ -66,5 +66,5 @@ def digest_message(digest: Digest, *, cleared: int = 0) -> Message:
 
 
 def clear_button(notice_ids: Sequence[int], period: Period | None = None) -> Block:
-    """It names the newest notice that was counted, so that none which came later is cleared unseen."""
+    """The button carries the id of the newest notice counted, so that later ones are not cleared unseen."""
     return button("Clear all notices", InboxAction.CLEAR_NOTICES, f"{max(notice_ids)} {period or ''}".strip())

@@ -1,4 +1,4 @@
-"""Home, `/inbox`, digests, quiet hours, snoozing and reminders."""
+"""The commands, buttons, forms and jobs for Home, `/inbox`, digests, quiet hours, snoozing and reminders."""
 
 from agent.reply.nudge import build_nudge_graph
 from bot.approvals.own_graphs import OwnGraph

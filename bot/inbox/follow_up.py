@@ -21,7 +21,7 @@ from store.follow_ups import FollowUp, State, seconds_until
 from store.mailboxes import Mailbox
 from store.queue import Later
 
-# A mailbox that cannot be read delays it for this long, and then it fires and says so.
+# If the mailbox cannot be read, a follow-up waits this long, then fires with a warning that it could not check.
 _PATIENCE = timedelta(minutes=15)
 _MOST_SEARCHED = 5
 
@@ -54,7 +54,7 @@ async def fire(services: Services, follow_up_id: int) -> None:
 async def _look(
     services: Services, follow_up: FollowUp, mailbox: Mailbox
 ) -> tuple[State, str, tuple[Mail, str] | None]:
-    """How it ends, what the person should know besides, and the mail that a nudge would follow, with its ref."""
+    """Checks for an answer. Returns the follow-up's new state, any caveat, and the mail and ref for a nudge."""
     mail = about(follow_up)
     desk = await desks.get(services.db, services.team_id, mailbox.desk_id)
     if mail and not await is_approver(services, follow_up.person, desk):
@@ -84,7 +84,7 @@ async def _has_answer(services: Services, follow_up: FollowUp, mailbox: Mailbox)
     await take_in(services, mailbox.id)
     me, asked = identity_of(mailbox), about(follow_up)
     later = [Mail.model_validate(each) for each in await follow_ups.mail_since(services.db, follow_up)]
-    # A filter or a quick hand may have filed the answer before intake saw it.
+    # Search all folders too: a filter or the owner may have filed the answer before intake saw it.
     account, ours = await services.accounts.of(mailbox), asked.message_id if asked and me.wrote(asked) else None
     for address in follow_up.awaited[:_MOST_SEARCHED]:
         for found in await account.search(Query(sender=address, since=_day_before(follow_up), folder="all")):
@@ -95,7 +95,7 @@ async def _has_answer(services: Services, follow_up: FollowUp, mailbox: Mailbox)
 
 
 async def _our_latest(services: Services, follow_up: FollowUp, mailbox: Mailbox) -> tuple[Mail, str] | None:
-    """The mail as it is in Sent, or one that the owner has added to it since."""
+    """The latest mail that we sent in the follow-up's conversation, with its ref. A nudge replies to that one."""
     if not (asked := about(follow_up)) or not asked.message_id or not follow_up.awaited:
         return None
     query = Query(recipient=follow_up.awaited[0], since=_day_before(follow_up), folder="sent")
@@ -106,7 +106,7 @@ async def _our_latest(services: Services, follow_up: FollowUp, mailbox: Mailbox)
 
 
 def _day_before(follow_up: FollowUp) -> datetime:
-    # Other people's clocks are not ours.
+    # Search from a day earlier, because other machines' clocks may differ from ours.
     return follow_up.since - timedelta(days=1)
 
 
@@ -138,7 +138,7 @@ async def _answered(sql: Sql, follow_up: FollowUp) -> None:
         content = reminder_settled(follow_up, "✅ They have answered since, so there is nothing more to do.").payload()
         key = reminder_key(follow_up.id, follow_up.round - 1)
         await posts.note(sql, follow_up.team_id, key, content, recipient=follow_up.person)
-    # Read again: it may have fired a moment ago.
+    # Reload the follow-up: it may have fired a moment ago, and started a nudge that must now be closed.
     now = await follow_ups.get(sql, follow_up.team_id, follow_up.id)
     if now and now.nudge_thread:
         await lifecycle.retire(sql, now.nudge_thread, "heard_back")

@@ -68,7 +68,7 @@ async def notice_change(services: Services, card: Card) -> None:
 
 
 async def watch_health(services: Services) -> None:
-    """A mailbox comes, goes, fails and recovers in many places, some of them in other processes."""
+    """Redraws Home when a mailbox's state changes. It polls, because many places and processes change that state."""
     before: set[tuple[int, str, int, bool]] | None = None
     while True:
         with suppress(*OUTAGES, OSError):
@@ -81,7 +81,7 @@ async def watch_health(services: Services) -> None:
 
 
 async def count_draft(sql: Sql, card: Card) -> None:
-    """A sent draft is unedited if nobody wrote a version of it, or had it redrafted."""
+    """Counts a sent draft for Home's chart. It is unedited if nobody changed it or had it redrafted."""
     if card.type.is_draft:
         sent = card.action
         edited = any(v.author or (v.action.name == sent.name and v.action.args != sent.args) for v in card.versions)

@@ -35,7 +35,7 @@ class Home:
     snoozed: Sequence[Entry]
     snoozed_count: int
     follow_ups: Sequence[tuple[FollowUp, str]]
-    """Each with its description, which is untrusted."""
+    """Each follow-up with its description, which is untrusted text."""
     follow_ups_count: int
     sent: Sequence[Card]
     learned: Sequence[str]

@@ -28,12 +28,12 @@ class Entry:
 
     @property
     def gist(self) -> str:
-        """What it is about, if the title does not say. Untrusted."""
+        """A one-line summary to show under the title. It is untrusted text."""
         return one_line(self.card.type.gist(self.card), 200)
 
     @property
     def facts(self) -> str:
-        """As mrkdwn."""
+        """The card's urgency, state, channel, voters and time, as one line of mrkdwn."""
         card = self.card
         wanted = "⚠️ Not sent" if card.failed else "⚠️ May have been sent" if card.unknown else None
         facts = [
@@ -46,7 +46,7 @@ class Entry:
         return " · ".join(filter(None, facts))
 
     def opener(self, *, primary: bool = False) -> Block:
-        """Approving means having seen all of it, so a list only ever opens the card."""
+        """A button that opens the card. Lists have no Approve button, because an approver must see the whole card."""
         label = "Open" if self.listing.notice else "Review"
         return button(label, CardAction.OPEN, self.card.ref, "primary" if primary else None)
 

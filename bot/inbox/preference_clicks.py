@@ -41,7 +41,7 @@ async def resume(services: Services, click: Click) -> None:
 
 
 async def ask_when(services: Services, click: Click, title: str, about: Payload, callback_id: str) -> None:
-    """The form's metadata has the clicked button's value as `of`."""
+    """Opens the form that asks for a time. The clicked button's value goes in the form's metadata, as `of`."""
     wishes, now = (
         await preferences.get(services.db, services.team_id, click.user),
         await services.people.now(click.user),

@@ -1,4 +1,4 @@
-"""How a snoozed card looks, and its coming back."""
+"""How a snoozed card looks, and the job that brings it back."""
 
 from bot.approvals import lifecycle
 from bot.inbox.action_ids import InboxAction
@@ -10,7 +10,7 @@ from store.database import Sql
 from store.follow_ups import seconds_until
 from store.queue import Later
 
-# A job for a snooze that was since made longer ends. One that is only early, by another machine's clock, waits.
+# A job that is early by up to this many seconds waits, as clocks differ. Any earlier, and the snooze was extended.
 _CLOCKS_DIFFER_BY = 60
 
 
@@ -34,7 +34,7 @@ async def end_snooze(services: Services, approval_id: int) -> None:
         if wait > 0:
             raise Later(wait)
         await wake_card(sql, approval_id)
-        # Slack notifies nobody of a changed message, so a line in its thread does.
+        # Slack notifies nobody of a changed message, so post a line in the card's thread as well.
         says = expired_in_snooze if card.approval.state == "settled" else back_from_snooze
         note = says(card.title, listing.snoozed_by or "")
         key = f"unsnoozed:{approval_id}:{listing.snoozed_until.timestamp()}"
@@ -42,7 +42,7 @@ async def end_snooze(services: Services, approval_id: int) -> None:
 
 
 async def wake_card(sql: Sql, approval_id: int) -> None:
-    """The person chose this moment, so nothing else holds the card."""
+    """Ends a snooze and shows the card. The person chose this moment, so quiet hours and other holds do not apply."""
     await listings.end_snooze(sql, approval_id)
     await listings.let_through(sql, approval_id)
     await posts.refresh_card(sql, approval_id)

@@ -62,7 +62,7 @@ async def _clicked(services: Services, click: Click) -> Card | None:
 
 
 async def _actionable(services: Services, person: str, ref: str) -> Card | Refusal:
-    """Snoozing approves nothing, so any version will do."""
+    """The card if the person may act on it, else the refusal. Snoozing approves nothing, so any version will do."""
     if not (card := await load_card(services, services.db, Ref.parse(ref).approval_id)):
         return Refusal("gone")
     return await refusal_to_act(services, services.db, person, card) or card

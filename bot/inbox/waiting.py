@@ -13,7 +13,7 @@ from store import listings
 from store.desks import Desk
 from store.listings import Listing
 
-# Only for what is listed. Opening and deciding a card ask Slack afresh.
+# How many seconds lists may cache group membership. Opening or deciding a card always asks Slack afresh.
 _GROUPS_FRESH_FOR = 30
 
 
@@ -24,7 +24,7 @@ class Reach:
     by_rule: list[Desk]
     """Other desks, with a rule that names them."""
     by_escalation: list[Desk]
-    """The rest of those whose cards can come to them."""
+    """The remaining desks, whose cards can be escalated to them."""
 
     @property
     def ids(self) -> list[int]:
@@ -34,9 +34,9 @@ class Reach:
 @dataclass(frozen=True)
 class Lists:
     waiting: list[Listing]
-    """In the order in which to deal with them."""
+    """The cards that wait, in the order in which to deal with them."""
     snoozed: list[Listing]
-    """The first to come back is first."""
+    """The snoozed cards, sorted by when they come back."""
 
 
 async def reach_of(services: Services, person: str) -> Reach:
@@ -68,7 +68,7 @@ async def lists_of(services: Services, person: str, reach: Reach) -> Lists:
 
 
 async def entries(services: Services, person: str, listed: Iterable[Listing]) -> list[Entry]:
-    """Loads whole cards, so pass only those that will be shown."""
+    """The list entries that the person may read. This loads whole cards, so pass only those that will be shown."""
     found = []
     for listing in listed:
         card = await load_card(services, services.db, listing.approval_id)
@@ -78,7 +78,7 @@ async def entries(services: Services, person: str, listed: Iterable[Listing]) ->
 
 
 async def sent_lately(services: Services, person: str, desk_ids: list[int], most: int) -> list[Card]:
-    """Without what was sent from a desk while it was someone else's alone."""
+    """The latest sent cards, except those from a time when the desk was private to someone else."""
     db, found = services.db, []
     for approval_id in await listings.done_lately(db, desk_ids, most):
         card = await load_card(services, db, approval_id)

@@ -14,6 +14,6 @@ def link_to_the_mail(card: Card) -> Extras:
 
 
 def offer_to_reconnect(card: Card) -> Extras:
-    """A login can be refused for sending alone, and then intake has no reason to offer this."""
+    """Adds Reconnect to a card whose send was refused a login. Intake would not notice, if reading still works."""
     refused = card.failed and card.failed.report.get("cause") == ReconnectNeeded.__name__
     return Extras([reconnect_first(card.mailbox)] if refused and card.mailbox and card.approval.state == "open" else [])

@@ -1,4 +1,4 @@
-"""Connects, changes and disconnects mailboxes, for the command line and for Slack alike."""
+"""Connects mailboxes and changes their settings. The command line and the Slack forms both use it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -123,7 +123,7 @@ def _check_addresses(services: Services, addresses: list[str], config: dict[str,
     for address in addresses:
         if not is_address(address):
             raise SetupError(f"“{address}” is not a mail address. Write it like name@example.com.")
-    # The login's name says whose mail is really read, whatever address was typed.
+    # Check the IMAP user name too: it decides whose mail is really read, whatever address was typed.
     login = unquote(config.get("imap", "").partition("://")[2].rpartition("@")[0])
     for address in (*addresses, *filter(is_address, [login])):
         if problem := why_not_allowed(services.settings, address):

@@ -1,4 +1,4 @@
-"""Connecting a mailbox from Slack. These only ask and record: the login is checked in a job."""
+"""The Slack forms for connecting a mailbox. They only record what is typed: a job checks the login."""
 
 import secrets
 from contextlib import suppress

@@ -18,7 +18,7 @@ async def user_changed(services: Services, event: Payload) -> None:
 
 
 async def check_owners(services: Services) -> None:
-    """Slack drops events while no process is connected."""
+    """Queues a check of every mailbox owner, because Slack drops events while no process is connected."""
     async with services.db.transaction() as sql:
         owners = sorted({mailbox.owner for mailbox in await mailboxes.connected(sql, services.team_id)})
         for place, owner in enumerate(owners):

@@ -1,4 +1,4 @@
-"""Connecting and disconnecting a mailbox from Slack."""
+"""The subcommands, buttons, forms and jobs for connecting and disconnecting a mailbox from Slack."""
 
 from bot.mailboxes import connect_forms, deactivation, disconnect_forms, sign_in
 from bot.mailboxes.oauth_callback import CALLBACK_PATH, signed_in

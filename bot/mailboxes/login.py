@@ -1,4 +1,4 @@
-"""Finds out whose mailbox a sign-in to Google or Microsoft has opened, for Slack and the command line alike."""
+"""Looks up the address of the Google or Microsoft account that just signed in."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,6 +33,6 @@ async def identify(services: Services, provider: str, address: str, secrets: Sec
     if provider == "gmail":
         config["signature"] = profile.signature
     name = address.partition("@")[0].replace(".", " ").title() if shared else profile.name or None
-    # A private send-as address must not keep the whole mailbox out.
+    # Drop aliases outside the allowed domains, or one private alias would stop the whole mailbox from connecting.
     aliases = [each for each in profile.aliases if is_address(each) and not why_not_allowed(services.settings, each)]
     return Login(profile.address, config, secrets, name, aliases)

@@ -21,7 +21,7 @@ from store.sign_ins import SignIn
 
 
 async def hand_in(services: Services, sql: Sql, sign_in: SignIn, **given: Any) -> bool:
-    """Add what the person brought, and have it checked. Works once for each sign-in."""
+    """Stores the code that the person supplied, if any, and queues the login's check. Works once for each sign-in."""
     if not sign_in.secret:
         return False
     if taken := await sign_ins.hand_in(sql, sign_in, services.vault.seal(services.vault.open(sign_in.secret) | given)):
@@ -63,7 +63,7 @@ async def disconnect(services: Services, mailbox_id: int, user: str) -> None:
 
 
 def why_not(existing: Mailbox | None, user: str, provider: str) -> str | None:
-    """A mailbox that is connected already can only have its login renewed, by its owner."""
+    """Why the person may not connect this address, or None. Only its owner can renew a connected mailbox's login."""
     if existing and existing.owner != user:
         return f"Someone else has connected {existing.address}."
     if existing and existing.provider != provider:
@@ -83,7 +83,7 @@ async def _login(services: Services, sign_in: SignIn, sealed: bytes) -> Login:
             tokens = await oauth.redeem(access, app, answer, redirect=kept["redirect"], verifier=kept["verifier"])
         else:
             tokens = await _poll_device_code(services, sign_in, kept.get("device"))
-        # A code works once, and this job may run twice.
+        # Store the tokens now: a code can be redeemed only once, and this job may run twice.
         await sign_ins.keep(services.db, sign_in, services.vault.seal({"tokens": tokens}))
     return await identify(services, sign_in.provider, sign_in.address, tokens, shared=sign_in.config["shared"])
 

@@ -26,7 +26,7 @@ class Access:
 
     @property
     def whose(self) -> str:
-        """As mrkdwn."""
+        """A phrase such as "your memory", in mrkdwn."""
         if self.mailbox:
             return f"the memory of {escape(self.mailbox.address)}"
         if not self.holder.user:
@@ -35,7 +35,7 @@ class Access:
 
     @asynccontextmanager
     async def changing(self, source: Source = "typed", correspondent: str = "") -> AsyncIterator[Book]:
-        """A `Refused` inside leaves nothing changed."""
+        """Opens the memory for one lesson, in a transaction. If `Refused` is raised inside, nothing changes."""
         async with self.services.db.transaction() as sql:
             book = await Book.by_hand(sql, self.holder, self.user, source, correspondent)
             yield book
@@ -56,7 +56,7 @@ class Access:
         await book.confirm(memory)
 
     async def _look_for_contradictions(self, book: Book) -> None:
-        """A rule has already replaced its rival. A free sentence cannot, without a model."""
+        """Queues a model's check for what new free-text memories contradict. Rules replace their rivals in code."""
         for change in book.changes:
             new = change.after
             if (
@@ -88,7 +88,7 @@ class Access:
 
 
 async def access_to(services: Services, user: str, holder_key: str) -> Access:
-    """Raises `Refused`."""
+    """Checks that the person may see and change this holder's memory. Raises `Refused` if not."""
     holder, mailbox = Holder(services.team_id, holder_key), None
     if holder.user == user:
         return Access(services, user, holder)

@@ -30,7 +30,7 @@ Handler = Callable[[Services, Click], Awaitable[None]]
 
 
 def refusing(handler: Handler) -> Handler:
-    """Tells the one who clicked why nothing changed."""
+    """Wraps a click handler so that a `Refused` is shown to the person who clicked."""
 
     @wraps(handler)
     async def on_click(services: Services, click: Click) -> None:
@@ -68,12 +68,12 @@ async def undo(services: Services, click: Click) -> None:
 
 
 async def narrow(services: Services, click: Click) -> None:
-    """Everyone else goes back to how it was, and the lesson stays for the one correspondent."""
+    """Narrows a lesson to its one correspondent, and undoes it for everyone else."""
     access, ref = await _access_to_lesson(services, click)
     async with access.changing("undo") as wide:
         lesson = await _take_back(wide, ref)
         undone = {change.memory_id for change in wide.changes}
-        # A lesson of its own, so that undoing it does not bring the wide one back.
+        # The narrow rule is a separate lesson, so that undoing it does not bring the wide rule back.
         book = await Book.by_hand(wide.sql, access.holder, click.user, "choice")
         for change in await lessons.changes(book.sql, access.holder, lesson_id=lesson.id):
             if change.memory_id in undone and notes.can_narrow(change, lesson):
@@ -120,7 +120,7 @@ async def unwanted(services: Services, click: Click) -> None:
 
 
 async def sort(services: Services, click: Click) -> None:
-    """The person has confirmed how to treat a sender. Silencing also dismisses the card that they did it from."""
+    """Saves the triage rule that a person chose for a sender. Silencing also dismisses the card that they used."""
     ref, classification, width = click.value.split()
     if not (card := await readable_card(services, replace(click, value=ref))):
         return
@@ -152,7 +152,7 @@ async def _access_behind(services: Services, click: Click, card: Card) -> Access
 
 
 async def _access_to_lesson(services: Services, click: Click) -> tuple[Access, LessonRef]:
-    """Whoever taught a lesson by working a card may take it back, such as an assistant in someone's mailbox."""
+    """Checks access for a lesson's button. Whoever taught it from a card may undo it, even in another's memory."""
     ref = LessonRef.parse(click.value)
     try:
         return await access_to(services, click.user, ref.holder), ref

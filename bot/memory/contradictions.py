@@ -1,4 +1,4 @@
-"""Retires what a typed memory contradicts. Only a model can tell, and the command that stored it waits for none."""
+"""A job that retires the memories that a newly typed one contradicts. It needs a model, so `/memory` does not wait."""
 
 from contextlib import suppress
 

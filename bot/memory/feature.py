@@ -1,4 +1,4 @@
-"""Learning and recalling preferences."""
+"""The commands, jobs, buttons and forms for learning and managing memories."""
 
 from bot.memory import clicks, command, ignored, learn, manager
 from bot.memory.clicks import refusing

@@ -1,4 +1,4 @@
-"""`/inbox ignored`, and bringing back a mail that should not have been."""
+"""`/inbox ignored`, and the button that brings back a mail that was wrongly ignored."""
 
 from agent.connectors.providers import identity_of
 from agent.mail.message import Mail
@@ -51,7 +51,7 @@ async def missed(services: Services, click: Click) -> None:
         )
         mail = Mail.model_validate(stored.content)
         if sender := correspondent_of(mail, identity_of(mailbox)):
-            # A machine's mail never gets a draft, so for it nothing is left for the model to decide.
+            # Automated mail never gets a draft, so its rule can be "notify". For a person's mail, the model decides.
             await book.add(rule(Kind.TRIAGE, "notify" if mail.automated else "show", sender))
         learned = notes.learned(book).blocks if book.changes else []
         await tell(book.sql, click, says("Its card is on the way.", *learned))

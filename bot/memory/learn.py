@@ -1,4 +1,4 @@
-"""Learns from a decision, from words said in passing, and from Sent. None of it stands before a send."""
+"""The jobs that learn from decisions, from things said in passing, and from Sent mail. No send waits for them."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -41,7 +41,7 @@ Post = Callable[[Sql, str, dict[str, Any]], Awaitable[None]]
 
 
 async def after_decision(sql: Sql, card: Card) -> None:
-    """A plain approval and a Dismiss queue nothing."""
+    """Queues learning after an edit, a typed message or a rejected draft. A plain approval or a Dismiss queues none."""
     approval = card.approval
     rejected_draft = approval.decision == "reject" and card.type.is_draft
     if approval.action.name in _OURS and (approval.decision == "edit" or approval.message or rejected_draft):
@@ -156,7 +156,7 @@ async def _announce(post: Post, book: Book) -> None:
 
 @asynccontextmanager
 async def retrying(services: Services, job: str, failures: int, **arguments: Any) -> AsyncIterator[None]:
-    """A model or a mailbox that is down is tried a few more times, hours apart at most. Nobody waits for it."""
+    """Queues the job again if the model or the mailbox fails, up to three times and with growing delays."""
     try:
         yield
     except (ModelFailed, ConnectorError) as error:

@@ -24,7 +24,7 @@ from store.memories import Holder, Source
 
 
 class _Wrong(Exception):
-    """A block id, and what is wrong with that field."""
+    """A form error. Its arguments are the field's block id and the message."""
 
 
 async def manager_view(access: Access, place: Place, notice: str = "") -> Block:
@@ -39,7 +39,7 @@ async def open_manager(services: Services, click: Click) -> None:
 def in_manager(
     handler: Callable[[Access, Place, Click], Awaitable[Block | None]],
 ) -> Callable[[Services, Click], Awaitable[None]]:
-    """Checks the right anew at each click. What the handler returns takes the manager's place."""
+    """Wraps a handler to check access at each click. A view that the handler returns replaces the manager's."""
 
     async def on_click(services: Services, click: Click) -> None:
         assert click.view
@@ -156,6 +156,6 @@ def _view_id(click: Click) -> str:
 
 
 async def _redraw(services: Services, view_id: str, view: Block) -> None:
-    # The change is stored. A manager that was closed meanwhile has nothing to show.
+    # The change is already stored, so an error is harmless: the person may just have closed the manager.
     with suppress(*SLACK_ERRORS):
         await services.slack.call("views.update", view_id=view_id, view=view)

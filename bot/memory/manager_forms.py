@@ -75,7 +75,7 @@ def memory_form(place: Place, manager_id: str, memory: Memory | None) -> Block:
 
 
 def wording_of(memory: Memory) -> int:
-    """Small enough for a view's metadata, where it shows whether the memory changed while the form was open."""
+    """A checksum of the memory's wording. The edit form keeps it, to detect a change made while the form was open."""
     return crc32(ascii((memory.title, memory.text, memory.scope, memory.category)).encode())
 
 

@@ -40,7 +40,7 @@ class LessonRef:
     holder: str
     lesson_id: int
     note: str = ""
-    """The key of the post that shows it, unless that is a private answer."""
+    """The key of the post that shows the lesson. Empty if it was shown in a private answer."""
 
     def __str__(self) -> str:
         return f"{self.holder} {self.lesson_id} {self.note}".strip()
@@ -93,7 +93,7 @@ def can_narrow(change: Change, lesson: Lesson) -> bool:
 
 
 def changed(book: Book, heading: str = "", note: str = "") -> Message:
-    """What a person did by hand. `heading` is mrkdwn."""
+    """The message that lists the changes that a person made by hand. `heading` is mrkdwn."""
     holder, lesson, changes = book.holder, book.lesson, book.changes
     lines = [f"{what_happened(each)} m{each.memory_id}: {sentence(each.after)}" for each in changes[:_SHOWN]]
     lines += [f"…and {len(changes) - _SHOWN} more"] if len(changes) > _SHOWN else []

@@ -136,7 +136,7 @@ async def _connect(services: Services, box: Postbox, samples: list[Sample]) -> N
 
 
 async def _deliver(services: Services, boxes: dict[Postbox, list[Sample]]) -> None:
-    """Each mailbox's newest mail comes after the others' cards, so that it is the one in view."""
+    """Delivers the sample mail. Each mailbox's newest comes last, so that its card is the one in view."""
     for part in (slice(-1), slice(-1, None)):
         for box, samples in boxes.items():
             for sample in [each for each in samples if not each.old][part]:

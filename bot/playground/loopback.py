@@ -10,7 +10,7 @@ _THIS_MACHINE = re.compile(r"(127\.0\.0\.1|localhost|\[::1])(:\d+)?", re.I)
 
 @web.middleware
 async def refuse_other_sites(request: web.Request, handler: Handler) -> web.StreamResponse:
-    # A site can point its own name at 127.0.0.1, and would then be its own origin. Any port passes, for tunnels.
+    # Check Host against DNS rebinding, where a site points its own name at 127.0.0.1. Any port passes, for tunnels.
     host = request.headers.get("Host", "")
     if not _THIS_MACHINE.fullmatch(host):
         raise web.HTTPForbidden(text="This server answers only at 127.0.0.1 or localhost.")

@@ -45,7 +45,7 @@ class Postbox:
         partial.rename(partial.with_suffix(".eml"))
 
     def mails(self, folder: Folder) -> dict[str, Mail]:
-        """By key, the last to arrive first."""
+        """The folder's mails by key, the last to arrive first."""
         found = {}
         for key, entry in reversed(list_mail(self.folders[folder]).items()):
             with suppress(FileNotFoundError):
@@ -58,7 +58,7 @@ class Postbox:
         return list_mail(self.folders[folder])[key].read()
 
     def events(self, start: datetime, end: datetime) -> list[Busy] | None:
-        """None if it has no calendar."""
+        """The busy time between `start` and `end`, or None if the mailbox has no calendar."""
         return _events(self.calendar.read_bytes(), start, end) if self.calendar.exists() else None
 
 

@@ -11,8 +11,8 @@ _RULES = [
 
 
 def refund_agent(channel: str, approvers: list[str]) -> AgentConfig:
-    """It needs two approvers or more."""
-    # The wheel has it inside the package; a checkout has it at the top.
+    """The refund agent's settings. Pass at least two approvers, since a large refund needs two."""
+    # The example is inside the package in a wheel, and at the top level in a checkout.
     places = (folder / "examples" / "refund_agent.py" for folder in Path(__file__).parents[1:3])
     graph = f"{next(filter(Path.exists, places))}:build"
     return AgentConfig.model_validate(

@@ -34,7 +34,7 @@ class Sample:
     raw: bytes
     folder: Folder
     old: bool
-    """There before the mailbox is connected: it can be searched, and gets no card."""
+    """True if the mail is delivered before the mailbox is connected, so that it can be searched but gets no card."""
 
 
 def sample_mail(me: Address) -> list[Sample]:

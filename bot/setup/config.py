@@ -152,7 +152,7 @@ class Config(Section):
     _lines: Lines = PrivateAttr(default_factory=dict)
 
     def error_at(self, *key: str | int, problem: str) -> SetupError:
-        """For a mistake that shows only when the setting is used."""
+        """An error that names the key's line in the file, for a mistake that is found only after loading."""
         return SetupError(located(self._file, self._lines, key, problem)[1])
 
     @property
@@ -182,7 +182,7 @@ class Config(Section):
 
 
 def load_config(path: Path | None = None) -> Config:
-    """Raises `SetupError`."""
+    """Reads `countersign.yml`, or returns the defaults if there is none. Raises `SetupError`."""
     path = path or next(filter(Path.exists, map(Path, ("countersign.yml", "countersign.yaml"))), None)
     if not path:
         return Config()

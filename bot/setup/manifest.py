@@ -9,9 +9,9 @@ import yaml
 
 
 def manifest(public_url: str | None = None) -> dict[str, Any]:
-    """For Socket Mode, or with `public_url` for signed HTTP requests."""
+    """The manifest for Socket Mode or, with `public_url`, for signed HTTP requests."""
     here = Path(__file__).parents[1]
-    # A wheel carries it inside the package; a checkout has it at the top.
+    # manifest.yml is inside the package in a wheel, and at the top level in a checkout.
     path = next(path for path in (here / "manifest.yml", here.parent / "manifest.yml") if path.exists())
     document: dict[str, Any] = yaml.safe_load(path.read_text(encoding="utf-8"))
     if public_url:

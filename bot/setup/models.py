@@ -38,7 +38,7 @@ def named_model(settings: Settings, config: Config, name: str, instructions: str
 
 
 def _default(settings: Settings, config: Config) -> str | None:
-    """None stands for the environment's model."""
+    """The name of the default model in `countersign.yml`, or None to use the one set in the environment."""
     if picked := config.roles.get("default", RoleConfig()).model:
         return picked
     if "default" in config.models:
@@ -49,7 +49,7 @@ def _default(settings: Settings, config: Config) -> str | None:
 def _client(settings: Settings, spec: ModelConfig, **guards: Any) -> GuardedChat:
     url, key = spec.url, reveal(spec.api_key)
     if not url:
-        # The environment's key goes only to the environment's server.
+        # OPENAI_API_KEY is used only with the environment's server, and never sent to a URL from the file.
         url, key = settings.openai_base_url, key or reveal(settings.openai_api_key)
     elif spec.provider == "azure":
         url = f"{url.removesuffix('/openai/v1').removesuffix('/openai')}/openai/v1"

@@ -22,7 +22,7 @@ def _member_id(id: str) -> str:
 
 MemberId = Annotated[str, AfterValidator(_member_id)]
 
-# Or asking for a forward would be a way round a rule about mail.
+# A rule for write_email also covers forwards, or forwarding would be a way round it.
 _ALSO_COUNTS_AS = {"forward_email": "write_email"}
 _COMPARISONS = {"over": operator.gt, "at_least": operator.ge, "under": operator.lt, "at_most": operator.le}
 
@@ -36,7 +36,7 @@ class Facts:
     mailbox: str | None = None
     intent: str | None = None
     earlier_intents: tuple[str | None, ...] = ()
-    """Of the unanswered mails that the same reply answers."""
+    """The intents of the earlier, unanswered mails that the same reply answers."""
     recipients: tuple[str, ...] = ()
     has_new_recipient: bool = False
 
@@ -62,7 +62,7 @@ class Test(BaseModel, frozen=True, extra="forbid"):
         return self.model_dump(exclude_none=True)
 
     def holds(self, value: object) -> bool | None:
-        """None when the value is missing, or is not a number where one is compared."""
+        """Whether the value passes. None when it is missing, or is not a number where one is needed."""
         if value is None:
             return None
         number = _number(value)
@@ -80,7 +80,7 @@ class Test(BaseModel, frozen=True, extra="forbid"):
 
 
 class Rule(BaseModel, frozen=True, extra="forbid"):
-    """It applies when every condition that is given holds. Stored as JSON, so a new field needs a default."""
+    """A rule applies when all its given conditions hold. It is stored as JSON, so a new field needs a default."""
 
     name: str = Field(default="", max_length=100)
     mailbox: str | None = None
@@ -89,9 +89,9 @@ class Rule(BaseModel, frozen=True, extra="forbid"):
     domain: str | None = None
     new_recipient: bool = False
     args: dict[str, Test] = {}
-    """By argument name; `order.total` reaches inside one."""
+    """Tests by argument name. A dotted name such as `order.total` tests a nested value."""
     approvers: list[MemberId] = []
-    """With none, the desk's own."""
+    """Who may approve. If empty, the desk's usual approvers."""
     quorum: int = Field(default=1, ge=0)
 
     @field_validator("mailbox", "intent", "domain")
@@ -155,12 +155,12 @@ class Rule(BaseModel, frozen=True, extra="forbid"):
         return self.name or " ".join(each for each in conditions if each) or "everything"
 
     def applies_to(self, facts: Facts) -> bool:
-        """What cannot be told counts for a rule that asks for people, and against one that waives them."""
+        """In doubt, a rule that needs approvers applies, and a rule that waives approval does not."""
         verdict = self.verdict(facts)
         return self.quorum > 0 if verdict is None else verdict
 
     def verdict(self, facts: Facts) -> bool | None:
-        """None when it turns on something that cannot be told."""
+        """Whether all conditions hold. None when that depends on an unknown intent or an unusable argument."""
         verdicts: list[bool | None] = [
             self.mailbox in (None, (facts.mailbox or "").lower()),
             self.tool in (None, facts.tool, _ALSO_COUNTS_AS.get(facts.tool)),

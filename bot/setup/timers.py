@@ -40,7 +40,7 @@ Wait = Annotated[float | None, BeforeValidator(parse_wait)]
 
 
 class Timers(BaseModel, frozen=True, extra="forbid"):
-    """The first three count from when the card was posted. Stored as JSON, so a new field needs a default."""
+    """A desk's waits. All but `undo_for` count from the card's posting. Stored as JSON: a new field needs a default."""
 
     remind_after: Wait = None
     escalate_after: Wait = None

@@ -17,7 +17,7 @@ Key = tuple[str | int, ...]
 Lines = dict[Key, int]
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}")
-# A variable is parsed as one of these, so that its braces and its value cannot change the file's structure.
+# Each ${VARIABLE} is swapped for this marker while parsing, so that it cannot change the file's structure.
 _STAND_IN = re.compile("\ue000(\\d+)\ue001")
 _PLAINLY = {
     "missing": "is missing.",
@@ -37,7 +37,7 @@ class Mistake(ValueError):
 
 
 def read_yaml(path: Path, shape: type[Shape], variables: Mapping[str, str]) -> tuple[Shape, Lines]:
-    """Raises `SetupError`."""
+    """Returns the validated model and the line number of each key. Raises `SetupError` with all the mistakes."""
     document = _Document(path, variables)
     data = document.parse()
     if not document.faults:
@@ -52,7 +52,7 @@ def read_yaml(path: Path, shape: type[Shape], variables: Mapping[str, str]) -> t
 
 
 def located(file: str, lines: Lines, key: Key, problem: str) -> tuple[int, str]:
-    """The line of the key, or of the nearest one above it that the file has, and the whole message."""
+    """Returns the key's line number (or its nearest parent's), and the error message that names that line."""
     line = next((lines[key[:length]] for length in range(len(key), -1, -1) if key[:length] in lines), 0)
     name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
     return line, f"{file}{f', line {line}' if line else ''}: {name or 'The file'} {problem}"

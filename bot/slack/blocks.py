@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 Block = dict[str, Any]
 
-_TEXT_LIMIT = 2900  # of 3,000: Slack does not say how it counts
+_TEXT_LIMIT = 2900  # Slack allows 3,000, but does not say how it counts
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def rich(*spans: Block | str, shape: Literal["section", "quote", "preformatted"]
 
 
 def passage(text: str, shape: Literal["section", "quote", "preformatted"] = "section") -> list[Block]:
-    """Text of any length, whole."""
+    """Blocks that show the whole of a text, however long it is."""
     return [rich(piece, shape=shape) for piece in pieces(text)]
 
 

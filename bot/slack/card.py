@@ -80,7 +80,7 @@ class Card(CardSnapshot):
 
     @property
     def failed(self) -> Effect | None:
-        """The attempt just before this version, if it certainly came to nothing."""
+        """The attempt to carry out the previous version, if it definitely failed."""
         return next((e for e in self.effects if e.state == "failed" and e.version == self.approval.version - 1), None)
 
     @property
@@ -94,13 +94,13 @@ class Card(CardSnapshot):
 
 @dataclass(frozen=True)
 class Face:
-    """An open card."""
+    """What an open card shows: its notification, its blocks and its buttons."""
 
     notification: str
     blocks: list[Block]
     buttons: list[Block]
     whole: bool = True
-    """Whether it shows all that approving it would do."""
+    """Whether the card shows everything that approving it would do."""
     hint: str = ""
 
 
@@ -122,16 +122,16 @@ class CardType:
     """The part of an `ActionType` that says how its cards look and behave."""
 
     kind: str
-    """Stored actions hold it, so it never changes."""
+    """The `Action.kind` that this type handles. It is stored with each action, so it must never change."""
     face: Callable[[Card, bool], Face]
-    """Its second argument asks for a short card, after Slack refused the full one."""
+    """Draws the open card. The second argument asks for a short version, after Slack refused the full one."""
     title: Callable[[Card], str]
     """One line that names the card. Like `gist`, it may hold untrusted text."""
     gist: Callable[[Card], str] = lambda card: card.triage.summary if card.triage else ""
     """What lists show under the title."""
     edit_form: Callable[[Card], Form] | None = None
     read_edit: Callable[[Card, Submission], Action] | None = None
-    """Raises `FieldErrors`."""
+    """Reads the edited action from the submitted form. Raises `FieldErrors`."""
 
     # The card's state, in words.
     wanted: str = "To decide"
@@ -145,11 +145,11 @@ class CardType:
     needs_quorum: bool = True
     """False if any one approver can deal with it, because approving it sends nothing."""
     is_draft: bool = False
-    """It is a mail in the owner's voice, so a typed "yes" could be meant for the recipient."""
+    """True for a mail in the owner's voice, where a typed "yes" could be meant for the recipient."""
     is_notice: bool = False
-    """It only informs: nobody is reminded of it, and it can be cleared with the other notices."""
+    """True for a card that only informs: nobody is reminded of it, and it can be cleared with other notices."""
     is_retry: bool = False
-    """Approving it only has the agent try again, and the same card goes on to show the result."""
+    """True if approving only makes the agent try again. The same card then shows the result."""
 
 
 @dataclass(frozen=True)

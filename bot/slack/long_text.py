@@ -6,13 +6,13 @@ from bot.slack.blocks import Block, actions, button, field, pieces, text_box
 from bot.slack.card import CardAction
 from bot.slack.payloads import Submission
 
-_PART = 2500  # leaves room to type
+_PART = 2500  # under the limit, to leave room to type
 
 
 def long_field(
     name: str, label: str, text: str, joins: dict[str, list[str]], *, optional: bool = False, multiline: bool = False
 ) -> list[Block]:
-    """Adds to `joins` the white space between the parts, which Slack would trim. Keep it in the form's metadata."""
+    """The boxes for a long text. Slack trims each, so the gaps are put in `joins`: keep that in the form's metadata."""
     parts = pieces(text, _PART)
     if gaps := [_gap(before, after) for before, after in pairwise(parts)]:
         joins[name] = gaps

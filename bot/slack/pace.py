@@ -12,7 +12,7 @@ class Pace:
         self._last_start: dict[int, float] = {}
 
     def wait(self, mailbox_id: int) -> float:
-        """How many seconds the mailbox's next mail should wait. Asking takes that turn."""
+        """Reserves a start time for the mailbox's next mail, and returns how many seconds away it is."""
         now = time.monotonic()
         start = max(self._last_start.get(mailbox_id, 0) + _GAP, now - _GAP * (_AT_ONCE - 1))
         self._last_start[mailbox_id] = start

@@ -32,7 +32,7 @@ class Click:
     def parse(cls, body: Payload) -> Self:
         action, container = body["actions"][0], body.get("container", {})
         chosen = (action.get("selected_option") or {}).get("value") or action.get("selected_user")
-        # An id must be unique in its block, so a row of like buttons numbers them after a "#".
+        # An action id must be unique in its block, so similar buttons add a suffix after "#". Drop it here.
         action_id, value = action["action_id"].partition("#")[0], action.get("value") or chosen or ""
         if action_id == MENU:
             action_id, _, value = value.partition(" ")
@@ -82,7 +82,7 @@ class Command:
     user: str
     name: str
     raw_text: str
-    """As Slack escaped it. `plain` gives what the person typed."""
+    """The text with Slack's escaping. `plain` turns it into what the person typed."""
     channel: str
     trigger_id: str
     response_url: str
@@ -127,7 +127,7 @@ class Said:
 
 
 def _thread_of(message: Payload) -> str | None:
-    """A message that has replies names itself as its thread."""
+    """The Slack thread that a message replies in, or None. A thread's first message has its own ts as `thread_ts`."""
     return message.get("thread_ts") if message.get("thread_ts") != message.get("ts") else None
 
 
@@ -148,6 +148,6 @@ def plain(text: str) -> str:
 
 
 def field_errors(form: Submission, errors: dict[str, str]) -> Payload:
-    """Slack shows an error only beside a field that the form has."""
+    """The response that shows errors in a form. An error for a field that the form lacks goes on its first field."""
     first = next(iter(form.values))
     return {"response_action": "errors", "errors": {k if k in form.values else first: v for k, v in errors.items()}}

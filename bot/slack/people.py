@@ -26,7 +26,7 @@ class Person:
 
 
 class People:
-    """Pass `max_age=0` when the answer grants a permission."""
+    """A cache of Slack's users, groups and channels. Pass `max_age=0` when the answer grants a permission."""
 
     def __init__(self, slack: Slack) -> None:
         self._slack = slack
@@ -52,7 +52,7 @@ class People:
                 return found
 
     def forget(self, id: str) -> bool:
-        """Drop what is remembered. True if there was any."""
+        """Drop the cached answer for this id. True if there was one."""
         return self._known.pop(id, None) is not None
 
     async def _ask(self, method: str, argument: str, id: str, max_age: float) -> dict[str, Any]:
@@ -62,7 +62,7 @@ class People:
         return known[1]
 
     async def zone(self, user_id: str) -> tzinfo:
-        """The last known zone, or UTC, if Slack cannot be asked: no mail waits for a time zone."""
+        """The person's zone. If Slack cannot be asked, the last known one or UTC, so that no mail is held up."""
         try:
             return (await self.get(user_id)).zone
         except SLACK_ERRORS:

@@ -30,7 +30,7 @@ async def export(
 ) -> AsyncIterator[str]:
     """Yields the file piece by piece."""
     if format == "csv":
-        # Without the mark, Excel reads UTF-8 as the machine's own code page.
+        # Without a byte order mark, Excel reads UTF-8 as the machine's own code page.
         yield "\ufeff" + _csv_line(COLUMNS)
     after = 0
     while entries := await trail.page(sql, team_id, desk_ids=desk_ids, since=since, after=after):

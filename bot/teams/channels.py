@@ -1,4 +1,4 @@
-"""Cards wait, and the owner is asked, while a desk's channel is closed to the bot or open to too many."""
+"""Holds a desk's cards, and tells its owner, while the bot cannot post in its channel or too many can read it."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -37,7 +37,7 @@ async def hold_for_channel(services: Services, card: Card, post: Post) -> bool:
 
 
 async def warn_owner(services: Services, desk: Desk, facts: ChannelFacts | None) -> bool:
-    """Whether something is in the way. The owner hears of each obstacle once a day."""
+    """Tells the owner, once a day, why cards cannot go to the channel. Returns whether there is such a reason."""
     if not (obstacle := _obstacle(desk, facts)):
         return False
     name, message = obstacle

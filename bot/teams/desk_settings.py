@@ -1,4 +1,4 @@
-"""Checks and saves a desk's settings, for the command line, Slack and `countersign.yml` alike."""
+"""Checks and saves a desk's settings, whether they come from the command line, Slack or `countersign.yml`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -35,7 +35,7 @@ def first_fault(error: ValidationError) -> tuple[str, str]:
 
 
 async def check_desk(services: Services, desk: Desk, *, sends_mail: bool = True) -> None:
-    """Raises `Unmeetable`."""
+    """Raises `Unmeetable` if the desk's settings could never work, such as a quorum larger than its approvers."""
     if desk.owner:
         await active_person(services, desk.owner, "owner")
     if not desk.channel and set(desk.approvers) - {desk.owner}:

@@ -1,4 +1,4 @@
-"""Shared mailboxes, timers and the audit trail."""
+"""The jobs, buttons, forms and subcommands for shared mailboxes, timers and the audit trail."""
 
 from bot.services import Feature, Subcommand
 from bot.teams import audit_commands, channels, claims, settings_command, timers

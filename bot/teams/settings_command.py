@@ -134,7 +134,7 @@ async def _save(services: Services, user: str, mailbox: Mailbox, before: Desk, d
     if desk == before:
         return
     async with services.db.transaction() as sql:
-        # Only what this person changed, so that someone else's change meanwhile stays.
+        # Save only what this person changed, so that a change made by someone else meanwhile is kept.
         changed = {name: value for name, value in vars(desk).items() if value != getattr(before, name)}
         await save_desk(services, sql, replace(await desks.lock(sql, desk.team_id, desk.id), **changed), actor=user)
         for owner in {before.owner, desk.owner} - {user}:
@@ -151,7 +151,7 @@ async def _manageable(services: Services, user: str, mailbox_id: int) -> tuple[M
 
 
 async def _groups(services: Services) -> dict[str, str]:
-    """A workspace on a free plan has none."""
+    """The handles of the user groups, by id. Empty if Slack gives none, as on a free plan."""
     with suppress(*SLACK_ERRORS):
         return {each["id"]: each["handle"] for each in (await services.slack.call("usergroups.list"))["usergroups"]}
     return {}
@@ -174,7 +174,7 @@ def _quorum(form: Submission) -> int:
 
 def _timers(form: Submission, before: Desk) -> dict[str, object]:
     typed: dict[str, object] = {name: form.text(name) for name in settings_forms.WAITS}
-    # The picker cannot show a group, which the command line can set.
+    # The form's picker cannot show a group, so keep one that was set from the command line.
     kept = before.timers.get("escalate_to", "") if typed["escalate_after"] else ""
     typed["escalate_to"] = form.text("escalate_to") or (kept if is_group(kept) else None)
     try:

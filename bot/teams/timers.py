@@ -28,11 +28,11 @@ async def keep_time(services: Services, approval_id: int) -> None:
             return
         timers, post = Timers.model_validate(card.desk.timers), card.post
         if card.approval.state == "decided":
-            # It may open again, after an undo.
+            # An undo could reopen the card, so look again when the undo window ends.
             if card.approval.send_at:
                 await queue.enqueue(sql, "keep_time", after=timers.undo_for or 1, approval_id=approval_id)
             return
-        # A card that is being held back has not begun to wait.
+        # Timers count from when the card was posted, so they do not run while it is held back.
         since = post.attempted_at if post and post.ts and post.attempted_at else datetime.now(UTC)
         due = [step for step, wait in _steps(card, since).items() if wait <= 0]
         if "expire" in due:

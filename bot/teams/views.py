@@ -49,9 +49,9 @@ AUDIENCES: dict[Audience, str] = {
 
 
 def progress(card: Card, count: Tally) -> list[Block]:
-    """Who has approved, and how many more it takes. Nothing, where any one usual approver is enough."""
+    """Shows who has approved, and how many more must. Usually empty when one usual approver is enough."""
     lines = [f"✅ Approved by {listed(map(mention, count.counted))}"] if count.counted else []
-    # The desk's own need goes unsaid when meeting a rule would meet it too.
+    # The desk's own quorum is not shown when meeting a rule's quorum would meet it too.
     most = max((need.quorum for need in count.missing if need.rule), default=0)
     for need in count.missing:
         if need.rule or (need.quorum > most and (need.quorum > 1 or count.counted)):

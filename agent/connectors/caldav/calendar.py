@@ -1,6 +1,6 @@
-"""A CalDAV account. Given a calendar's URL it uses that one; given the account's, it reads all and writes to one.
+"""Calendars on a CalDAV server. A calendar's URL selects that calendar; an account's URL reads all and writes to one.
 
-Repeats are expanded here, because several servers cannot do it.
+Repeating events are expanded here, because several servers cannot do it.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ _DEFAULT, _COMPONENTS = "c:schedule-default-calendar-URL", "c:supported-calendar
 _RIGHTS, _TRANSPARENCY = "d:current-user-privilege-set", "c:schedule-calendar-transp"
 _ABOUT = ("d:resourcetype", _PRINCIPAL, _HOME, _DEFAULT, _COMPONENTS, _RIGHTS, _TRANSPARENCY)
 
-# The server places all-day events in a zone of its own choosing.
+# Queries are widened by this much, because the server places all-day events in a zone of its own choosing.
 _MARGIN = timedelta(days=2)
 _QUERY = (
     f"<c:calendar-query {XMLNS}><d:prop><c:calendar-data/></d:prop><c:filter>"
@@ -83,7 +83,7 @@ class CalDavCalendar:
         return httpx.URL(f"{str((await self._calendars()).main.url).rstrip('/')}/{uid}.ics")
 
     async def _invites_for(self, organizer: str) -> bool:
-        """A server that can invite does so only for an organizer whom it knows as this account."""
+        """Whether the server will send the invitations. It does so only if the organizer is this account."""
         main = (await self._calendars()).main
         abilities = (await self._session.send("OPTIONS", main.url, also=(405,))).headers.get("DAV", "")
         if "calendar-auto-schedule" not in abilities or not (principal := await self._follow(main, _PRINCIPAL)):
@@ -136,5 +136,5 @@ def _is_writable(calendar: Resource) -> bool:
 
 
 def _is_aside(calendar: Resource) -> bool:
-    """Whether its owner set it not to count as busy time."""
+    """Whether the calendar's owner has set it not to count as busy time."""
     return calendar.has(f"{_TRANSPARENCY}/c:transparent")

@@ -27,7 +27,7 @@ class NotThere(Refused):
 class Resource:
     url: httpx.URL
     properties: Element
-    """Those that the server gave."""
+    """The properties that the server returned successfully."""
 
     def has(self, path: str) -> bool:
         return self.properties.find(path, NAMES) is not None
@@ -82,7 +82,7 @@ class DavSession:
         *,
         also: Collection[int] = (),
     ) -> httpx.Response:
-        """A successful answer, or one with a status in `also`."""
+        """Sends a request, following redirects. Raises unless the status is a success or is listed in `also`."""
         for _ in range(_REDIRECTS):
             answer = await self._once(method, url, body, headers)
             status = answer.status_code

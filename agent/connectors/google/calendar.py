@@ -1,4 +1,4 @@
-"""The primary Google calendar of whoever signed in. An event's id is our own, so making it twice makes one."""
+"""The account's primary Google calendar. We choose each event's id, so a repeated `create` adds no second event."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -59,7 +59,7 @@ class GoogleCalendar:
             await self._rest.request("DELETE", f"{self._url}/{uid}", params={"sendUpdates": "all"})
 
     async def close(self) -> None:
-        """The HTTP client belongs to the process."""
+        """Nothing to close: the HTTP client is shared by the whole process."""
 
 
 def _takes_time(event: Json) -> bool:

@@ -70,7 +70,7 @@ class GmailAccount(HostedAccount):
         return _raw(message) if message else None
 
     async def gone_from_inbox(self, mails: Mapping[str, str | None]) -> set[str]:
-        # One listing costs a quarter of what asking about one mail does.
+        # List the inbox first: that costs a quarter of the quota that asking about a single mail does.
         doubtful = mails.keys() - set(await self._ids("inbox", "", 500)) if mails else set()
         return {ref for ref in doubtful if _place(await self._message(ref) or {}) != "inbox"}
 
@@ -116,7 +116,7 @@ class GmailAccount(HostedAccount):
                 # A scheduled reply is added when it is written, and labelled when it goes.
                 gone_out = [each for each in record.get("labelsAdded", []) if _is_sent(each)]
                 for message in (each["message"] for each in (*record.get("messagesAdded", []), *rescued, *gone_out)):
-                    # Where the record leaves the labels out, the download decides.
+                    # If the record has no labels, list the mail under both folders. `_download` drops the wrong one.
                     labels = message.get("labelIds", ["SENT", "INBOX"])
                     listed += [(folder, message["id"]) for folder in WATCHED if folder.upper() in labels]
         return backlog.with_listed(cursor, listed) | {"history": page["historyId"]}
@@ -131,7 +131,7 @@ class GmailAccount(HostedAccount):
     async def _create_draft(self, outgoing: Outgoing) -> Ticket:
         if (sender := outgoing.sender.lower()) != self._address.lower():
             profile = await self.profile()
-            # Gmail would put the main address in its place, and the mail would not be the one approved.
+            # Gmail would silently send from the main address instead, which is not what was approved.
             if sender not in map(str.lower, (profile.address, *profile.aliases)):
                 raise Refused(f"Gmail does not let you send as {sender}. Add it in Gmail, under “Send mail as”.")
         parent = await self._message(outgoing.parent_ref) if outgoing.parent_ref else None
@@ -173,7 +173,7 @@ class GmailAccount(HostedAccount):
         return next((id for id in sent if id not in ticket["sent_before"]), None)
 
     async def _ids(self, folder: str, words: str, limit: int = 10**9) -> list[str]:
-        """Newest first."""
+        """The ids of the mails that match a Gmail search, newest first."""
         if limit < 1:
             return []
         params = {"q": words, "maxResults": min(limit, 500)} | ({} if folder == "all" else {"labelIds": folder.upper()})

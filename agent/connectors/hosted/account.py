@@ -1,4 +1,4 @@
-"""What Gmail and Microsoft accounts do alike: both are polled, and send through a draft that can be asked about."""
+"""The base class of Gmail and Microsoft accounts. Both are polled, and send via a draft so a send can be verified."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ from agent.mail.message import Mail
 
 Fate = Literal["sent", "draft", "unknown"]
 
-# The copy in Sent can lag behind the send.
+# Seconds between checks on whether a mail was sent: its copy in Sent can appear late.
 _PAUSES_BEFORE_ASKING = (0, 1, 2, 4)
 
 
@@ -26,7 +26,7 @@ class Profile:
     address: str
     name: str = ""
     aliases: list[str] = field(default_factory=list)
-    """Other addresses that it may send from."""
+    """Other addresses that the account may send from."""
     also_known_as: list[str] = field(default_factory=list)
     signature: str = ""
 
@@ -42,11 +42,11 @@ class HostedAccount(ABC):
 
     @abstractmethod
     async def _list_changes(self, cursor: Cursor) -> Cursor:
-        """The cursor with what is new added to its backlog. One that has no position yet lists all since its start."""
+        """Adds new mail to the cursor's backlog. A cursor with no position yet gets all mail since its start."""
 
     @abstractmethod
     async def _download(self, folder: Watched, ref: str, earliest: datetime) -> Arrival | None:
-        """None for a mail that came before `earliest`, if the listing could not tell."""
+        """Downloads a listed mail. May return None for one that turns out to be older than `earliest`."""
 
     @abstractmethod
     async def _create_draft(self, outgoing: Outgoing) -> Ticket: ...
@@ -59,7 +59,7 @@ class HostedAccount(ABC):
 
     @abstractmethod
     async def _withdraw(self, ticket: Ticket) -> bool | None:
-        """Put the draft beyond sending. Returns whether it went first, or None if that cannot be told."""
+        """Make the draft impossible to send. Returns whether it had already been sent, or None if that is unknown."""
 
     @abstractmethod
     async def _fate(self, ticket: Ticket) -> Fate: ...
@@ -102,7 +102,7 @@ class HostedAccount(ABC):
         except OutcomeUnknown:
             raise
         except ConnectorError:
-            # A retry makes a draft of its own, and this one must not be left for someone to send as well.
+            # Delete the draft: a retry makes a new one, and someone could send the leftover as well.
             with suppress(ConnectorError):
                 await self._delete_draft(ticket)
             raise
@@ -115,11 +115,11 @@ class HostedAccount(ABC):
                 return True
         if fate == "unknown":
             return None
-        # The request to send may still be on its way. Only once it must fail is "not sent" sure to stay true.
+        # The send request may still be on its way. Withdraw the draft, so that "not sent" is sure to stay true.
         return await self._withdraw(ticket)
 
     async def file_sent(self, raw: bytes, ticket: Ticket) -> None:  # noqa: B027
-        """The provider files what it sends."""
+        """Nothing to do: Gmail and Microsoft put the copy in Sent themselves."""
 
     async def close(self) -> None:  # noqa: B027
-        """The HTTP client belongs to the process."""
+        """Nothing to close: the HTTP client is shared by the whole process."""

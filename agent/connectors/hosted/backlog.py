@@ -30,7 +30,7 @@ def start_of(cursor: Cursor) -> datetime:
 
 
 def with_listed(cursor: Cursor, listed: Iterable[Listed]) -> Cursor:
-    """The cursor after a complete listing, which is given oldest first."""
+    """Adds the unseen mails of a complete listing, given oldest first, to the cursor's backlog."""
     new = {key: list(each) for each in listed if (key := _key(each)) not in cursor["seen"]}
     waiting = sorted([*cursor["waiting"], *new.values()], key=lambda each: each[0] != "sent")
     earliest = cursor["earliest" if cursor["waiting"] else "start"]

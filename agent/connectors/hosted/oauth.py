@@ -66,7 +66,7 @@ def authorize_url(app: App, address: str, *, shared: bool, redirect: str, state:
 
 
 def read_redirect(pasted: str) -> Redirect | None:
-    """None if that is not the address at the end of a sign-in. Browsers may leave out its scheme."""
+    """Parses the URL that a sign-in ended on, with or without its scheme. None if it is not such a URL."""
     try:
         query = dict(parse_qsl(urlsplit("".join(pasted.split()).strip("<>")).query))
     except ValueError:

@@ -36,7 +36,7 @@ class Rejected(Refused):
 
 
 class Missing(Rejected):
-    """There is no such thing, or no longer."""
+    """The resource does not exist, or has been deleted (404 or 410)."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Rest:
     async def request(
         self, method: str, url: str, *, repeat: Repeat = "freely", cost: int = 1, **options: Any
     ) -> bytes:
-        """A request that may have been acted on raises `OutcomeUnknown`, unless it can be repeated freely."""
+        """Sends a request, retrying as `repeat` allows. Raises `OutcomeUnknown` if a retry could act twice."""
         company, renewed = self._company, False
         for attempt in range(1 if repeat == "never" else _TRIES):
             await self._take_turn(cost)
@@ -133,7 +133,7 @@ class Rest:
     async def _exchange(
         self, method: str, url: str, token: str, *, most: int = 0, prefer: str = "", kind: str = "", **options: Any
     ) -> tuple[httpx.Response, bytes]:
-        """With `most`, reading stops once the answer is longer than that."""
+        """Makes one HTTP request. If `most` is set, reading stops once the body is longer than that many bytes."""
         given = {"Prefer": ", ".join(filter(None, (self._prefer, prefer))), "Content-Type": kind}
         headers = {"Authorization": f"Bearer {token}"} | {name: value for name, value in given.items() if value}
         body = bytearray()
@@ -150,7 +150,7 @@ class Rest:
             return min(float(value), 86400)
         with suppress(ValueError):
             return min(parsedate_to_datetime(value).timestamp() - self.clock.now(), 86400)
-        # Gmail names the time in its message instead.
+        # Gmail gives the retry time in its error message, not in the header.
         if until := re.search(r"Retry after (\S+Z)", said):
             with suppress(ValueError):
                 return min(datetime.fromisoformat(until[1]).timestamp() - self.clock.now(), 86400)
@@ -165,7 +165,7 @@ class Rest:
 
 
 def _error_in(response: httpx.Response, body: bytes) -> tuple[str, str]:
-    """Google's reason or Microsoft's code, and the words that came with it."""
+    """The error code and message in a failed response from Google or Microsoft."""
     try:
         error = json.loads(body)["error"]
         code = error["errors"][0]["reason"] if error.get("errors") else error.get("code")

@@ -139,7 +139,7 @@ class FolderAccount:
         return None
 
     async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
-        """The outbox is this account's Sent folder."""
+        """Nothing to do: `send` wrote the mail to the outbox, which is this account's Sent folder."""
 
     async def close(self) -> None:
         """Nothing is kept open."""
@@ -152,7 +152,7 @@ class FolderAccount:
             raise RetryLater(f"Cannot read {path}: {error.strerror}.") from error
 
     def _all(self) -> list[Listed]:
-        """Newest first."""
+        """Every mail in the source and the outbox, except trashed ones, newest first."""
         marks = {file.name for file in self._marks.glob("*")}
         listed: list[Listed] = []
         for key, entry in self._list("inbox").items():

@@ -38,7 +38,7 @@ class Entry:
 
     @property
     def date(self) -> datetime:
-        """When it was written, or failing that, when its file was."""
+        """The mail's Date header, or else its file's modification time."""
         return _date(self) or datetime.fromtimestamp(self.modified, UTC)
 
 
@@ -99,7 +99,7 @@ def _in_file(whole: Entry) -> dict[str, Entry]:
 
 @lru_cache(32)
 def _in_mbox(whole: Entry) -> dict[str, Entry]:
-    """Scanned again only when the file has changed. Python's own `mailbox.mbox` would open it for writing."""
+    """The mails in an mbox, cached until the file changes. `mailbox.mbox` is avoided: it opens the file for writing."""
     entries = {}
     for entry in split_mbox(whole.file):
         raw = entry.read()

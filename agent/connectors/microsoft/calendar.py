@@ -25,7 +25,7 @@ class MicrosoftCalendar:
         await self._rest.call("GET", f"{self._url}/calendar", params={"$select": "id"})
 
     async def events(self, start: datetime, end: datetime) -> list[Busy]:
-        # Graph places all-day events in UTC, and they take the owner's own day.
+        # Graph places all-day events in UTC, not in the owner's zone, so ask for an extra day on each side.
         params = {
             "startDateTime": (start.astimezone(UTC) - timedelta(days=1)).isoformat(),
             "endDateTime": (end.astimezone(UTC) + timedelta(days=1)).isoformat(),
@@ -62,7 +62,7 @@ class MicrosoftCalendar:
                 await self._rest.request("DELETE", f"{self._url}/events/{id}")
 
     async def close(self) -> None:
-        """The HTTP client belongs to the process."""
+        """Nothing to close: the HTTP client is shared by the whole process."""
 
     async def _ids(self, uid: str) -> list[str]:
         ours = f"singleValueExtendedProperties/Any(ep: ep/id eq '{_UID}' and ep/value eq '{uid}')"
@@ -84,7 +84,7 @@ def _busy(event: Json, zone: tzinfo) -> Busy:
     uid = event.get("transactionId") or ""
     start, end = (datetime.fromisoformat(event[edge]["dateTime"]) for edge in ("start", "end"))
     if event.get("isAllDay"):
-        # To the nearest midnight, in case the server has shifted it into another zone.
+        # Round to the nearest midnight, in case the server has shifted the event into another zone.
         first, last = ((at + timedelta(hours=12)).date() for at in (start, end))
         return Busy(moment(first, zone), moment(last, zone), title, uid)
     start_zone, end_zone = (named_zone(event[edge]["timeZone"]) for edge in ("start", "end"))

@@ -9,7 +9,7 @@ from agent.connectors.hosted.rest import Rejected, Rest
 from agent.mail.message import Attachment
 
 LARGEST_IN_ONE_REQUEST = 3_000_000
-"""Bytes, before base64."""
+"""The largest content that fits in one request, in bytes before base64 encoding."""
 
 _PIECE = 3 * 2**20
 
@@ -34,7 +34,7 @@ async def attach(rest: Rest, http: httpx.AsyncClient, draft_url: str, file: Atta
 
 
 async def _upload(http: httpx.AsyncClient, url: str, content: bytes) -> None:
-    """The address carries its own permission, and must not be given our token."""
+    """Uploads a file in pieces. The upload URL is already authorised, and must not be sent our token."""
     for start in range(0, len(content), _PIECE):
         end = min(start + _PIECE, len(content))
         headers = {

@@ -31,7 +31,7 @@ _MESSAGE_FLAGS, _SUBMITTED = "Integer 0x0E07", 0x04
 
 class MicrosoftAccount(HostedAccount):
     def __init__(self, access: Access, app: App, tokens: Tokens, address: str, *, shared: bool) -> None:
-        # Ordinary ids change when a mail is moved.
+        # Ask for immutable ids, because ordinary ones change when a mail is moved.
         self._rest = Rest(access, app.company, tokens, _QUOTA, prefer='IdType="ImmutableId"')
         self._access = access
         self._shared = address if shared else None
@@ -57,11 +57,11 @@ class MicrosoftAccount(HostedAccount):
     async def whole_conversation(self, mail: Mail, ref: str) -> list[Found]:
         if not (message := await self._locate(ref, mail.message_id)):
             return []
-        # Graph refuses to sort what this filter finds.
+        # Graph refuses to sort the results of this filter, so they are sorted below.
         listed = self._listing("", {"$filter": f"conversationId eq {literal(message['conversationId'])}", "$top": 100})
         kept = {each["id"]: each async for each in listed if await self._is_kept(each)}
         found = await self._read(sorted(kept.values(), key=received_at)[-MAX_CONVERSATION:])
-        # Arrival times count whole seconds. Within one, a reply names more mails than the one it answers.
+        # Arrival times are in whole seconds. In a tie, the reply is the mail with more parents.
         return sorted(found, key=lambda each: (received_at(kept[each.ref]), len(each.mail.parents)))
 
     async def search(self, query: Query) -> list[Found]:
@@ -140,7 +140,7 @@ class MicrosoftAccount(HostedAccount):
 
         draft = None
         if outgoing.parent_ref:
-            # Only createReply threads in Outlook. If the mail is gone or takes no reply, the headers must do.
+            # Outlook threads only a draft made by createReply. If that is refused, rely on the reply headers.
             with suppress(Rejected):
                 draft = await post(f"{self._at(outgoing.parent_ref)}/createReply")
         draft = draft or await post(f"{self._url}/messages")
@@ -165,7 +165,7 @@ class MicrosoftAccount(HostedAccount):
         await self._rest.request("DELETE", self._at(ticket["draft"]))
 
     async def _withdraw(self, ticket: Ticket) -> bool | None:
-        # A draft keeps its id when it is sent, so deleting it first could delete the proof that it went.
+        # Remove the recipients first. A sent draft keeps its id, so deleting it could delete the sent mail.
         try:
             await self._rest.request("PATCH", self._at(ticket["draft"]), json=recipients_in(b""))
         except Rejected:

@@ -12,7 +12,7 @@ _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def search_params(query: Query) -> tuple[Json, datetime]:
-    """The request, and the earliest time wanted. The caller must still drop what is older, or read."""
+    """Graph's search parameters, and the earliest time wanted. The caller must still filter by time and unread."""
     since = query.since.astimezone(UTC).replace(microsecond=0) if query.since else _LONG_AGO
     fields = [("from:", query.sender), ("recipients:", query.recipient), ("subject:", query.subject)]
     fields += [("", term) for term in query.terms]

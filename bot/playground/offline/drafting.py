@@ -44,7 +44,7 @@ class Letter:
 
 
 def question_for_the_owner(mail: ShownMail) -> str | None:
-    """Rules know no facts and take no decisions."""
+    """A question for the owner, if the mail asks for a fact or a decision. Keyword rules can supply neither."""
     asked = [question for question in mail.questions if has(_NEEDS_THE_OWNER, question)]
     return f"{mail.sender_name or 'The sender'} asks: “{' '.join(asked)[:600]}” What shall I say?" if asked else None
 
@@ -58,7 +58,7 @@ def first_letter(mail: ShownMail, owner: str, say: Phrases | None = None) -> Let
 
 
 def revise(draft: Json, words: str, mail: ShownMail, owner: str) -> Json | None:
-    """None if no rule understands the words."""
+    """The draft, changed as the words ask. None if no rule understands them."""
     letter = Letter.parse(draft["body"])
     say, changed = language_of(draft["body"]), dict(draft)
     understood = False
@@ -74,13 +74,13 @@ def revise(draft: Json, words: str, mail: ShownMail, owner: str) -> Json | None:
 
 
 def dictation(words: str) -> re.Match[str] | None:
-    """What follows "say" or "tell her" runs to the end, commas and all."""
+    """Matches the text dictated after "say" or "tell her". It runs to the end of the words, commas and all."""
     found = re.search(rf"(?:^|[,.;]\s*|\band\s+){_DICTATES}", words.strip(), flags=re.I | re.S)
     return None if found and re.match(rf"{_ADDRESS}|only to|just to|in \w+$", found[1]) else found
 
 
 def saying(letter: Letter, words: str) -> Letter:
-    """The owner's words take the place of the promise to answer later."""
+    """Puts the owner's words into the letter, in place of the stock promise to answer later."""
     say, words = language_of(str(letter)), words.strip().strip('"“”')
     if re.fullmatch(_YES, words, flags=re.I):
         words = say.yes

@@ -124,6 +124,6 @@ LANGUAGES = (
 
 
 def language_of(text: str) -> Phrases:
-    """English, unless another language has more of its common words in the text."""
+    """The phrases for the text's language: English, unless another language has more of its common words in it."""
     words = re.findall(r"\w+", text.lower())
     return max(LANGUAGES, key=lambda language: sum(map(set(language.common_words.split()).__contains__, words)))

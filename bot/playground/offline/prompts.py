@@ -29,7 +29,7 @@ class ShownMail:
 
     @property
     def sentences(self) -> list[str]:
-        """Without the greeting, quoted lines and the signature."""
+        """The mail's sentences, without the greeting, quoted lines and the signature."""
         body = re.sub(r"^>.*$", "", re.split(r"\n-- ?\n", self.text)[0], flags=re.M).strip()
         body = re.sub(r"\A[^\n.?!]{0,40}[,:!]\s*\n", "", body)
         parts = (
@@ -51,6 +51,6 @@ def shown_mails(text: str) -> list[ShownMail]:
 
 
 def owner_of(request: Json) -> tuple[str, str]:
-    """Their name and address."""
+    """The owner's name and address, read from the system prompt."""
     found = re.search(r"(?:mail of|mail for) (.*?) <([^<>\s]+@[^<>\s]+)>", "\n".join(said_by(request, "system")))
     return (found[1], found[2]) if found else ("", "")

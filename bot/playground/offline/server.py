@@ -23,7 +23,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any] | None:
 
 @asynccontextmanager
 async def offline_model() -> AsyncIterator[str]:
-    """Yields its base URL."""
+    """Runs the offline model's server, and yields its base URL."""
     app = web.Application(client_max_size=2**24)
     app.router.add_post("/v1/chat/completions", _complete)
     async with serving(app, "127.0.0.1", 0) as port:

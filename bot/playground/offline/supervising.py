@@ -1,4 +1,4 @@
-"""The supervisor's part, by rules. A plan yields tool calls and is sent their results, replayed at each request."""
+"""The offline supervisor. Its plan is a generator of tool calls, replayed with the results so far at each request."""
 
 import json
 import re
@@ -61,7 +61,7 @@ def listed(text: str) -> list[Listed]:
 
 
 def names_someone(words: str) -> bool:
-    """As in "tell Ben no", where "tell him no" could be meant for a card."""
+    """Whether the words name a recipient, like "tell Ben no". "Tell him no" could be meant for a card."""
     reply = re.match(_REPLY, words, re.I | re.S)
     return bool(reply and reply[1] and not re.fullmatch(_POINTS, reply[1], re.I))
 
@@ -144,7 +144,7 @@ class Supervisor:
         return (yield from self._write(tool, mail, wish, to=[] if mail else [who]))
 
     def _meet(self, words: str, mail: Listed | None, who: str) -> Plan[str]:
-        """Returns the sentence that announces it, or nothing."""
+        """Proposes a meeting. Returns the sentence that announces it, or "" if none was booked."""
         first, last = map(str, days) if (days := times.days_meant(words, self._now.date())) else (None, None)
         asked = {"first_day": first, "last_day": last, "minutes": times.minutes_meant(words)}
         report = yield calls("schedule", **asked, mail=mail.name if mail else "")

@@ -9,7 +9,7 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 
 
 def days_meant(words: str, today: date) -> tuple[date, date] | None:
-    """The first and the last."""
+    """The first and last day that the words name, or None if they name none."""
     monday = today + timedelta(days=7 - today.weekday())
     if named := [place for place, name in enumerate(_WEEKDAYS) if has(rf"\b{name}\b", words)]:
         ahead = timedelta(days=(named[0] - today.weekday()) % 7 or 7)

@@ -65,7 +65,7 @@ class Page:
         user = request.query["user"] if request.query.get("user") in people else people[0]
         socket = web.WebSocketResponse()
         await socket.prepare(request)
-        # The page says nothing here, so this ends when it leaves.
+        # The page never sends on this socket, so `receive` returns only when the page closes.
         leaving = asyncio.create_task(socket.receive())
         revision, last = -1, cast(Json, {})
         with suppress(ConnectionError):
@@ -78,7 +78,7 @@ class Page:
                 if news:
                     await socket.send_json(news)
                 last = now
-                # Folders do not announce their changes.
+                # Mail folders do not announce changes, so look again after a short wait even if Slack is quiet.
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._space.changed_since(revision), _LOOK_EVERY)
         return socket

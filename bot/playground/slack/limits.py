@@ -1,4 +1,7 @@
-"""Slack's published limits on Block Kit. Lengths are counted in UTF-16 units, the strictest likely reading."""
+"""Slack's published limits on Block Kit. Lengths are counted in UTF-16 units, the strictest likely reading.
+
+The local Slack refuses a message or view with too many blocks, too much text, a repeated id or a malformed element.
+"""
 
 import json
 import re
@@ -8,7 +11,7 @@ from typing import Any, Literal
 Json = dict[str, Any]
 Surface = Literal["message", "modal", "home"]
 
-MESSAGE_BUDGET = 13_200  # unpublished: where refusals were reported to begin
+MESSAGE_BUDGET = 13_200  # characters in one message; Slack publishes no limit, but refusals are reported from here
 VIEW_BYTES = 250_000
 
 _MENUS = {"static_select": 100, "multi_static_select": 100, "overflow": 5, "checkboxes": 10, "radio_buttons": 10}

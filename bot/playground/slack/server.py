@@ -38,7 +38,7 @@ class _ResponseUrl:
 
 
 class LocalSlack:
-    """Only loopback can reach it, and its tokens are new each time."""
+    """A stand-in for Slack's servers. It listens only on loopback, and makes new tokens each time."""
 
     def __init__(self, *, rate_limits: bool = True) -> None:
         self.space = Workspace()
@@ -175,7 +175,7 @@ class LocalSlack:
         return method.run(self.space, args)
 
     def _over_the_limit(self, name: str, args: Json) -> int:
-        """Seconds to wait. Burst sizes are not published; a minute's allowance is assumed."""
+        """Seconds until the rate limit allows this call. Slack publishes no burst size, so a minute's is assumed."""
         if not self.rate_limits or name not in METHODS:
             return 0
         key = f"{name} {args.get('channel')}" if name == "chat.postMessage" else name

@@ -23,7 +23,7 @@ class Method:
     run: Callable[[Workspace, Json], Json]
     per_minute: int
     scope: str = ""
-    """With `{kind}` standing for im, groups or channels, by the conversation that is named."""
+    """The OAuth scope needed. `{kind}` stands for im, groups or channels, depending on the conversation."""
 
 
 def _channel(space: Workspace, args: Json, *, joined: bool = True) -> Channel:

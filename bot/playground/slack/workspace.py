@@ -45,11 +45,11 @@ class Message:
     blocks: list[Json] = field(default_factory=list)
     thread_ts: str | None = None
     only_for: str | None = None
-    """Set on an ephemeral message."""
+    """The only user who can see the message, if it is ephemeral."""
     unfurls: bool = False
     """Whether Slack would have fetched its links."""
     files: list[Json] = field(default_factory=list)
-    """Each with its `id`, `name` and `content`."""
+    """The attached files, each with its `id`, `name` and `content`."""
 
     def as_json(self) -> Json:
         return {
@@ -155,7 +155,7 @@ def checked_blocks(blocks: Any) -> list[Json]:
 
 
 def checked_view(view: Any, replacing: Json | None = None) -> Json:
-    """A view as Slack stores it. Input stays across an update where its block and action ids do."""
+    """Validates a view and returns it as Slack stores it. An update keeps the input of fields with the same ids."""
     if not isinstance(view, dict):
         raise Refuse("invalid_arguments", ["must provide an object [json-pointer:/view]"])
     if faults := list(limits.view_faults(view)):
@@ -180,7 +180,7 @@ def checked_view(view: Any, replacing: Json | None = None) -> Json:
 
 
 def _with_ids(blocks: list[Json]) -> list[Json]:
-    """Slack makes up the ids that an app leaves out."""
+    """Adds the block and action ids that the app left out, as Slack does."""
     blocks = [{"block_id": secrets.token_hex(3), **block} for block in deepcopy(blocks)]
     for element in (element for block in blocks for element in elements_of(block)):
         element.setdefault("action_id", secrets.token_hex(3))
@@ -188,7 +188,7 @@ def _with_ids(blocks: list[Json]) -> list[Json]:
 
 
 def elements_of(block: Json) -> list[Json]:
-    """Those that a person can click or type into."""
+    """The block's elements that a person can click or type into."""
     if block["type"] == "actions":
         return list(block["elements"])
     return [block[key] for key in ("accessory", "element") if key in block]

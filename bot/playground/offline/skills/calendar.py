@@ -35,7 +35,7 @@ def answer(request: Json) -> Json | None:
     words = [each.partition(_OWNER_SAYS)[2] for _, _, each in steps if _OWNER_SAYS in each]
     if words and not _is_about_the_meeting(words[-1], today):
         return None
-    # The latest word on each point counts, and the mail's only where the owner said nothing.
+    # For the day and the length, the owner's latest words win. The mail counts only where they said nothing.
     wishes = [*reversed(words), " ".join(mail.sentences)]
     first, last = next(
         filter(None, (_days(wish, today) for wish in wishes)), (today + timedelta(1), today + timedelta(7))

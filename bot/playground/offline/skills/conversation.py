@@ -1,4 +1,4 @@
-"""The conversation: its supervisor, and the workers that call a model."""
+"""The offline answers for a conversation's supervisor, and for the workers that call a model."""
 
 import re
 from collections.abc import Callable

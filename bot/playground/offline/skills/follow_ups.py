@@ -23,7 +23,7 @@ def answer(request: Json) -> Json | None:
         return None
     mail, (owner, _) = shown_mails(brief)[-1], owner_of(request)
     awaited = brief.rpartition("</untrusted_mail>\nNo answer has come from: ")[2].partition("\n")[0].split(", ")
-    # Seen as if it came from the one who is nudged, so that the greeting is for them.
+    # Treat the mail as if it came from the person being nudged, so that the greeting is for them.
     people = ", ".join(mail.headers.get(name, "") for name in ("From", "To", "Cc"))
     named = re.search(rf"[^,<>]*<{re.escape(awaited[0])}>", people, flags=re.I)
     theirs = ShownMail({"From": named[0].strip() if named else awaited[0], "Subject": mail.subject}, mail.text)

@@ -1,4 +1,4 @@
-"""What an edit, a remark or Sent mail teaches. Greetings, sign-offs and the like need no model, so this is little."""
+"""The offline learner. Code already learns greetings, sign-offs and the like, so only a few rules are needed here."""
 
 import re
 from statistics import median
@@ -28,7 +28,7 @@ def answer(request: Json) -> Json | None:
 
 
 def _opposed(old: str, new: str) -> bool:
-    """The same words, with a "not" in only one of them."""
+    """Whether two memories have the same words, with a "not" in only one of them."""
     first, second = (set(words_of(_EMPHASIS.sub("", _NOT.sub("", each)))) for each in (old, new))
     return first == second and bool(_NOT.search(old)) != bool(_NOT.search(new))
 
