@@ -87,11 +87,14 @@ class LocalRunner:
 
     async def _run(self, input: Any) -> Position:
         # One checkpoint a run is enough: a repeated model call is harmless, and the ledger guards every effect.
-        values = await self._graph.ainvoke(input, self._config, context=self._context, durability="exit")
-        requests = self._requests(values.pop("__interrupt__", ()))
-        if requests and isinstance(self._saver, OwnSaver):
-            await self._saver.flush()
-        return Position(requests, False, values)
+        ended = False
+        try:
+            values = await self._graph.ainvoke(input, self._config, context=self._context, durability="exit")
+            ended = "__interrupt__" not in values
+        finally:
+            if not ended and isinstance(self._saver, OwnSaver):
+                await self._saver.flush()
+        return Position(self._requests(values.pop("__interrupt__", ())), False, values)
 
     def _requests(self, interrupts: Sequence[Interrupt]) -> list[Request]:
         return [own_request(interrupt.id, interrupt.value) for interrupt in interrupts]

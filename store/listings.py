@@ -41,11 +41,6 @@ async def put(sql: Sql, approval_id: int, *, notice: bool, urgency: int) -> None
     )
 
 
-async def get(sql: Sql, approval_id: int) -> Listing | None:
-    row = await sql.fetchrow(f"{_SELECT} WHERE a.id = $1", approval_id)
-    return Listing(**row) if row else None
-
-
 OPEN_AT = f"""{_SELECT} WHERE a.desk_id = ANY($1) AND a.state = 'open' ORDER BY l.urgency DESC, l.notice, a.id"""
 
 

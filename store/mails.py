@@ -41,7 +41,7 @@ async def add(
                (SELECT conversation FROM mails WHERE mailbox_id = $1 AND conversation = ANY($7) LIMIT 1),
                ($7::text[])[1], $4, $2))
            ON CONFLICT (mailbox_id, fingerprint) DO UPDATE SET ref = excluded.ref,
-               -- One whose text was pruned is needed again.
+               -- If retention emptied the stored copy, fill it in again.
                sender = CASE WHEN mails.content::text = '{}' THEN excluded.sender ELSE mails.sender END,
                content = CASE WHEN mails.content::text = '{}' THEN excluded.content ELSE mails.content END
            RETURNING *, xmax = 0 AS inserted""",

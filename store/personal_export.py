@@ -10,7 +10,7 @@ from store.erasure import Belongings
 _WHOSE = """WITH whose AS (SELECT $1::text AS team_id, $2::text AS person, $3::bigint[] AS mailbox_ids,
                                   $4::text[] AS dms, $5::bigint[] AS thread_ids, $6::text[] AS holders,
                                   $7::bigint[] AS earlier_mail_ids),
-            -- A mailbox that was handed to them is theirs only from then on.
+            -- If a mailbox was handed to this person, what came before the handover is left out.
             since AS (SELECT m.id AS mailbox_id, m.desk_id,
                              CASE WHEN d.private_to <> $2 THEN d.private_until ELSE '-infinity' END AS at
                       FROM mailboxes m JOIN desks d ON d.id = m.desk_id WHERE m.id = ANY($3)),

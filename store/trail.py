@@ -28,7 +28,6 @@ class Entry:
 @dataclass(frozen=True)
 class Figures:
     received: int
-    cards: int
     waiting: int
     sent: int
     unedited: int
@@ -84,7 +83,6 @@ async def figures(sql: Sql, mailbox_id: int, desk_id: int, since: datetime) -> F
                LEFT JOIN decisions d ON (d.approval_id, d.version) = (a.id, a.version)
                WHERE a.desk_id = $2 AND a.created_at >= $3)
            SELECT (SELECT count(*) FROM mails WHERE mailbox_id = $1 AND received_at >= $3) AS received,
-                  count(*) AS cards,
                   count(*) FILTER (WHERE state <> 'settled') AS waiting,
                   count(*) FILTER (WHERE outcome = 'done' AND kind = 'draft') AS sent,
                   count(*) FILTER (WHERE outcome = 'done' AND kind = 'draft' AND untouched) AS unedited,

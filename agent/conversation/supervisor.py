@@ -63,11 +63,12 @@ class Supervising(AgentMiddleware[RunState, Context]):
                 failure = ModelFailed(result["problem"], outage=result.get("outage", False))
                 return report_trouble(failure, run) | {"jump_to": "tools"}
 
-        if messages[0].content:
+        if run.facts.about.stored():
             return None
         turn = await Turn.of(run)
-        about = TroubleDetails(request=turn.request.text[:300])
-        return {"messages": [HumanMessage(await brief(turn), id=messages[0].id)], **run.facts.noting(about=about)}
+        # A run that release 0.1.0 began has its brief already, and lacks only the facts.
+        first = HumanMessage(messages[0].content or await brief(turn), id=messages[0].id)
+        return {"messages": [first], **run.facts.noting(about=TroubleDetails(request=turn.request.text[:300]))}
 
     async def awrap_model_call(self, request: Request, handler: Handler) -> AIMessage | ExtendedModelResponse[Any]:
         run = Run.of(request.state, request.runtime.context)

@@ -3,12 +3,12 @@
 from bot.admin import notes
 from bot.approvals import lifecycle
 from bot.slack.card import Card, Extras
-from store import audit, backups, effects, posts
+from store import backups
 from store.database import Database
 
 
 async def after_restore(db: Database) -> int:
-    """Reopens each card that was approved but not carried out, as it may have been since. Returns how many wait."""
+    """Marks every waiting card as restored, and returns how many there are."""
     async with db.transaction() as sql:
         await backups.skip_lost_ids(sql)
         waiting = 0
@@ -16,13 +16,7 @@ async def after_restore(db: Database) -> int:
             _, all_of_them = await lifecycle.lock_thread(sql, thread_id)
             for approval in (each for each in all_of_them if each.state != "settled"):
                 waiting += 1
-                if approval.decision in ("approve", "edit") and not await effects.get(
-                    sql, approval.id, approval.version
-                ):
-                    await lifecycle.reopen(sql, approval, "restored")
-                else:
-                    await audit.about(sql, approval, "restored")
-                    await posts.refresh_card(sql, approval.id)
+                await lifecycle.restore(sql, approval)
     return waiting
 
 

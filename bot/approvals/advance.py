@@ -63,7 +63,7 @@ class _Driver:
     ready: list[int]
     """The approvals that were decided when the job began."""
     attempted: list[Approval]
-    """Those of them for which the ledger has an outcome."""
+    """Those of them that the ledger has dealt with."""
 
     async def drive(self) -> None:
         db, runner = self.services.db, self.runner
@@ -84,8 +84,8 @@ class _Driver:
                 position = await runner.carry_on()
             elif waiting and await self._may_start(position, waiting):
                 position = await runner.start(waiting.id, waiting.text)
-                # A run that has already ended for good has no checkpoint, so its input is done only with the thread.
-                if position.requests:
+                # A run of ours that has ended left no checkpoint, so its input is marked done only with the thread.
+                if position.requests or self.graph.keeps_history:
                     await threads.input_done(db, waiting.id)
                     waiting = None
             elif await self._finish(position, waiting):

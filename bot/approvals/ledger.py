@@ -26,7 +26,7 @@ _SHOW_SENDING_AFTER = 0.5
 
 
 async def carry_out(services: Services, card: Card) -> bool:
-    """Call it while holding the thread's lock. Returns whether the ledger now has an outcome for the card."""
+    """Call it while holding the thread's lock. Returns whether `outcome_of` can now tell the graph how it went."""
     make_performer = services.routes.action_types[card.action.kind].performer
     if not make_performer or card.approval.state != "decided" or card.approval.decision not in ("approve", "edit"):
         return False
@@ -34,10 +34,10 @@ async def carry_out(services: Services, card: Card) -> bool:
     if not card.attempt:
         slow = asyncio.create_task(_show_that_it_is_under_way(services, card.approval))
         try:
-            return await _attempt(services, performer, card.approval)
+            await _attempt(services, performer, card.approval)
         finally:
             slow.cancel()
-    if card.attempt.state == "started":
+    elif card.attempt.state == "started":
         await _find_out(services, performer, card.attempt, "I was restarted in the middle of it.")
     return True
 
@@ -53,11 +53,10 @@ async def outcome_of(services: Services, thread: Thread, call_id: str) -> Perfor
 async def _show_that_it_is_under_way(services: Services, approval: Approval) -> None:
     await asyncio.sleep(_SHOW_SENDING_AFTER)
     with suppress(*OUTAGES, OSError):
-        async with services.db.transaction() as sql:
-            await posts.refresh_card(sql, approval.id)
+        await posts.refresh_card(services.db, approval.id)
 
 
-async def _attempt(services: Services, performer: Performer, approval: Approval) -> bool:
+async def _attempt(services: Services, performer: Performer, approval: Approval) -> None:
     async def start(sql: Sql, ready: Prepared) -> Effect | None:
         return await effects.start(sql, approval, performer.mailbox.id, ready.external_id, ready.ticket, ready.payload)
 
@@ -67,15 +66,14 @@ async def _attempt(services: Services, performer: Performer, approval: Approval)
         async with services.db.transaction() as sql:
             if effect := await start(sql, Prepared()):
                 await record(services, sql, effect, "failed", _report_of(error))
-        return bool(effect)
+        return
     if not (effect := await start(services.db, prepared)):
-        return False
+        return
     # Once begun it runs to its end, even if this job is cancelled: a send cut short has no known outcome.
     acting = asyncio.create_task(_act(services, performer, effect))
     services.in_flight.add(acting)
     acting.add_done_callback(services.in_flight.discard)
     await asyncio.shield(acting)
-    return True
 
 
 async def _act(services: Services, performer: Performer, effect: Effect) -> None:
@@ -122,7 +120,8 @@ async def record(services: Services, sql: Sql, effect: Effect, state: State, rep
     assert card
     if not (finished := await effects.finish(sql, effect, state, report)):
         return
-    await audit.about(sql, card.approval, state, version=effect.version, external_id=finished.external_id)
+    named = {"external_id": finished.external_id} if finished.external_id else {}
+    await audit.about(sql, card.approval, state, version=effect.version, **named)
     if state == "done":
         await lifecycle.settle(sql, card.approval, done=True)
         if card.approval.version != effect.version:

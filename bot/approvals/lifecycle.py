@@ -90,8 +90,8 @@ async def decide(
     """Store the decision and wake the thread. With `undo_for`, `release` wakes it after that many seconds."""
     send_at = await changes.decide(sql, card.approval, kind, actor, message, votes=bool(voters), hold_for=undo_for)
     approval = replace(card.approval, state="decided", decision=kind, actor=actor, message=message, send_at=send_at)
-    # A card goes straight to "Sent", with one update. The ledger has it show "Sending" if that takes a while.
-    acts_now = kind in ("approve", "edit") and not undo_for and services.routes.action_types[card.action.kind].performer
+    # A draft's card goes straight to "Sent", with one update. The ledger has it show "Sending" if that takes a while.
+    acts_now = kind in ("approve", "edit") and not undo_for and card.type.is_draft
     detail: dict[str, Any] = {"kind": kind, "voters": voters} if voters else {"kind": kind}
     await _record(sql, approval, event, redraw=not acts_now, actor=actor, **detail)
     if undo_for:
@@ -170,6 +170,14 @@ async def escalate(sql: Sql, approval: Approval, to: str) -> Approval:
     await changes.escalate(sql, approval, to)
     await _record(sql, approval, "escalated", to=to)
     return replace(approval, escalated_to=to, claimed_by=None)
+
+
+async def restore(sql: Sql, approval: Approval) -> None:
+    """After a backup is restored. An action that was approved may have been carried out since, so it is asked again."""
+    if approval.decision in ("approve", "edit") and not await effects.get(sql, approval.id, approval.version):
+        await reopen(sql, approval, "restored")
+    else:
+        await _record(sql, approval, "restored")
 
 
 async def _let_go(services: Services, sql: Sql, card: Card) -> None:

@@ -110,7 +110,7 @@ def _buttons(card: Card) -> dict[str, Block]:
     action, made = card.action, dict[str, Block]()
     for kind, label in _LABELS[action.kind].items():
         if kind in action.allowed:
-            action_id = CardAction.DISMISS if label == "Dismiss" else _ACTION_IDS[kind]
+            action_id = CardAction.DISMISS if (action.kind, kind) == ("ask", "reject") else _ACTION_IDS[kind]
             leads = kind == action.allowed[0] != "reject"
             refuses = action_id == CardAction.REJECT
             made[kind] = button(label, action_id, card.ref, "danger" if refuses else "primary" if leads else None)

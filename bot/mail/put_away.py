@@ -26,9 +26,9 @@ _GIVE_UP_AFTER = timedelta(days=1)
 _FILE_AFTER = 2
 
 
-async def file_later(sql: Sql, effect: Effect, *, and_put_away: bool = False) -> None:
+async def file_later(sql: Sql, effect: Effect, *, and_put_away: bool = False, after: float = _FILE_AFTER) -> None:
     sent = {"approval_id": effect.approval_id, "version": effect.version}
-    await queue.enqueue(sql, "file_sent", after=_FILE_AFTER, **sent, and_put_away=and_put_away)
+    await queue.enqueue(sql, "file_sent", after=after, **sent, and_put_away=and_put_away)
 
 
 async def file_sent(services: Services, approval_id: int, version: int, and_put_away: bool = False) -> None:
@@ -51,7 +51,9 @@ async def file_sent(services: Services, approval_id: int, version: int, and_put_
         except ConnectorError:
             age = datetime.now(UTC) - effect.started_at
             if not mailbox.removed_at and age < _GIVE_UP_AFTER:
-                raise queue.Later(min(age.total_seconds(), 900)) from None
+                # A new job, which does not put the mail away again: its owner may have marked it unread since.
+                await file_later(services.db, effect, after=min(age.total_seconds(), 900))
+                return
         await effects.drop_payload(services.db, effect)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Literal
 
 from markdown_it import MarkdownIt
@@ -30,9 +31,9 @@ def rich_markdown(text: str) -> list[Block]:
             if len(piece) > room:
                 blocks.append({"type": "rich_text", "elements": []})
                 room = _BLOCK_LENGTH
-            room -= len(piece) + 3
+            room -= len(piece) + 3 * ("style" in shape)
             parts = blocks[-1]["elements"]
-            spans = [] if shape is _CODE else [each for each in _spans(piece) if each["text"]]
+            spans = [] if shape is _CODE else _joined(_spans(piece))
             if "style" in shape:
                 if not parts or any(parts[-1].get(key) != shape[key] for key in ("style", "indent")):
                     parts.append({**shape, "elements": []})
@@ -65,6 +66,12 @@ def _passages(text: str) -> list[tuple[Block, str]]:
                 found.append((_TEXT, "\n" * (first > end and "style" in found[-1][0]) + source))
             end = last
     return found
+
+
+def _joined(spans: Iterator[Block]) -> list[Block]:
+    """Makes one span of neighbours that have the same style."""
+    runs = (list(run) for _, run in groupby((each for each in spans if each["text"]), lambda each: each.get("style")))
+    return [run[0] | {"text": "".join(each["text"] for each in run)} for run in runs]
 
 
 def _spans(text: str) -> Iterator[Block]:

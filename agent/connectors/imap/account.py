@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from agent.connectors.account import (
     MAX_CONVERSATION,
@@ -85,13 +86,13 @@ class ImapAccount(SmtpSender):
             while True:
                 # IDLE starts before anyone looks, so nothing can arrive unseen between the two.
                 descriptor = await idler.run(_start_idle, repeatable=False)
-                # A changed flag, such as our own \Seen, also ends IDLE, and is no reason to look.
+                # Any changed flag ends IDLE. \Answered is a reason to look, but our own \Seen is not.
                 if has_news or await self._session.run(self._inbox_position) != self._inbox_read_to:
                     yield
                     next_look = time.monotonic() + min(every, 300)
                 await _readable(descriptor, next_look - time.monotonic())
                 _, said = await idler.run(lambda client: client.idle_done(), repeatable=False)
-                has_news = any(b"EXISTS" in each for each in said) or time.monotonic() >= next_look
+                has_news = any(map(_is_news, said)) or time.monotonic() >= next_look
         finally:
             idler.close()
 
@@ -163,3 +164,8 @@ async def _readable(descriptor: int, timeout: float) -> None:
                 await ready.wait()
     finally:
         loop.remove_reader(descriptor)
+
+
+def _is_news(response: tuple[Any, ...]) -> bool:
+    """Whether a response during IDLE tells of a new mail, or of one that was answered in a mail program."""
+    return b"EXISTS" in response or (b"FETCH" in response and "\\answered" in str(response).lower())

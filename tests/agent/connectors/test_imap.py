@@ -119,6 +119,22 @@ async def test_idle_wakes_the_watch_without_waiting_for_the_poll(box):
     assert await box.subjects() == ["New"]
 
 
+async def test_idle_wakes_the_watch_for_a_mail_that_is_answered_in_a_mail_program(box):
+    await box.connect()
+    uid = box.server.imap.add(mail(subject="New"))
+    assert await box.subjects() == ["New"]
+    async with aclosing(box.account.watch(3600)) as moments, asyncio.timeout(60):
+        await anext(moments)
+        box.server.imap.client.select_folder("INBOX")
+        woken = asyncio.ensure_future(anext(moments))
+        # pymap misses a change that comes just as IDLE begins.
+        while not woken.done():
+            box.server.imap.client.remove_flags([uid], [b"\\Answered"])
+            box.server.imap.client.add_flags([uid], [b"\\Answered"])
+            await asyncio.wait([woken], timeout=1)
+        assert woken.exception() is None
+
+
 async def test_a_server_without_idle_is_polled(box):
     box.server.relay.hides = [b"IDLE"]
     await box.connect()

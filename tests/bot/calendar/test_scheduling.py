@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from icalendar import Calendar
 
+from bot.approvals import lifecycle
+from bot.calendar import schedule
 from bot.mailboxes.connect import update_mailbox
 from bot.playground.offline.server import answer
 from store import preferences
@@ -169,6 +171,18 @@ async def test_a_rejected_meeting_is_not_announced_and_the_reply_can_still_go(wo
     await robin.clicks(robin.sees()[-1], "Approve")
     assert [sent.body for sent in world.smtp.sent] == ["I will come back to you."]
     assert dav.meetings() == [] and "Rejected" in card.text
+
+
+async def test_a_meeting_that_closes_during_the_last_check_costs_no_model_call(world, robin, dav, card, monkeypatch):
+    async def finds_an_answer(services, mailbox_id):
+        async with services.db.transaction() as sql:
+            await lifecycle.retire(sql, await sql.fetchval("SELECT thread_id FROM approvals"), "answered")
+
+    monkeypatch.setattr(schedule, "take_in", finds_an_answer)
+    asked = len(world.model.asked("tools"))
+    await robin.clicks(card, "Approve")
+    assert "Answered outside this card" in card.text
+    assert (dav.meetings(), len(world.model.asked("tools"))) == ([], asked)
 
 
 async def test_each_new_clash_comes_back_to_the_person(world, robin, dav, card):

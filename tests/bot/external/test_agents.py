@@ -1,9 +1,11 @@
 """Other teams' graphs, run in our process."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
+from agent.external.local import LocalEngine
 from bot.app import open_services
 from bot.playground.offline.server import answer as offline
 from bot.playground.refunds import refund_agent
@@ -159,6 +161,19 @@ async def test_the_reviewer_has_context_and_the_thread_continues_the_run(team):
     assert "order: d, amount: 4\n→ paid 4" in progress.text and "Finished" in progress.text
     assert {"Paid d.", "Nothing on z."} <= set(team.said(asked))
     assert "refund a" in text_of(world.model.requests[-1])
+
+
+async def test_a_mention_runs_once_even_if_the_agent_does_not_show_that_it_had_it(team, monkeypatch):
+    """A remote thread shows only its last run, which may be someone else's."""
+    look = LocalEngine.look
+
+    async def forgetful(self):
+        return replace(await look(self), fed=0, ours=False)
+
+    monkeypatch.setattr(LocalEngine, "look", forgetful)
+    await team.start("per_call")
+    await team.asks("hello")
+    assert len(team.world.model.asked("tools")) == 1
 
 
 async def test_a_tool_that_raises_is_run_again_only_when_an_approver_asks(team):

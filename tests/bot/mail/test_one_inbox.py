@@ -1,7 +1,10 @@
 """What is dealt with in Slack is dealt with in the mailbox, and the other way round."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
+from agent.connectors.errors import Refused
+from agent.connectors.imap.account import ImapAccount
 from bot.mail import inbox_check
 from bot.mail.inbox_check import watch_inboxes
 from tests.support.follow_ups import changes_settings, inbox_uids, leaves_inbox, time_passes
@@ -43,6 +46,21 @@ async def test_sending_marks_the_mail_read_and_archives_it_only_if_asked(robin, 
     await time_passes(world, seconds=2)
     assert [(m["Subject"], b"\\Seen" in flags) for m, flags in robin.imap.read("Archive")] == [("The lease", True)]
     assert (len(robin.imap.read()), "*Sent*" in card.text) == (2, True)
+
+
+async def test_retrying_the_sent_copy_does_not_undo_a_mark_as_unread(robin, world, monkeypatch):
+    card = await robin.receives()
+    with monkeypatch.context() as patched:
+        patched.setattr(ImapAccount, "file_sent", AsyncMock(side_effect=Refused("Over quota.")))
+        await robin.clicks(card, "Approve")
+        await time_passes(world, seconds=2)
+        robin.imap.client.select_folder("INBOX")
+        assert robin.imap.client.search("SEEN") == inbox_uids(robin)
+        robin.imap.client.select_folder("INBOX")
+        robin.imap.client.remove_flags(robin.imap.client.search("SEEN"), [b"\\Seen"])
+    await time_passes(world, minutes=15)
+    assert len(robin.imap.read("Sent")) == 1
+    assert [b"\\Seen" in flags for _, flags in robin.imap.read()] == [False]
 
 
 async def test_mail_is_labelled_only_once_that_is_turned_on(robin, world):
