@@ -32,6 +32,7 @@ from bot.services import ActionType, Feature, Services
 from bot.setup.config import Config
 from bot.setup.settings import Settings, reveal
 from bot.slack.blocks import says
+from bot.slack.card import FieldErrors
 from bot.slack.client import RateLimited, Unanswered
 from bot.slack.payloads import Click, Command, Payload, Said, Submission, field_errors
 from bot.teams.feature import TEAMS
@@ -88,8 +89,7 @@ def build_bolt(services: Services) -> AsyncApp:
             try:
                 await handler(services, click)
             except _SLACK_IS_BUSY:
-                async with services.db.transaction() as sql:
-                    await tell(sql, click, says(_TRY_AGAIN))
+                await tell(services.db, click, says(_TRY_AGAIN))
         await ack()
 
     @app.view(_ANY)
@@ -97,6 +97,8 @@ def build_bolt(services: Services) -> AsyncApp:
         form = Submission.parse(body)
         try:
             answer = await routes.forms[form.callback_id](services, form)
+        except FieldErrors as wrong:
+            answer = field_errors(form, wrong.errors)
         except _SLACK_IS_BUSY:
             answer = field_errors(form, {"": _TRY_AGAIN})
         await ack(**(answer or {}))

@@ -72,7 +72,7 @@ class Feature:
     """Each must be safe to run twice."""
     clicks: Mapping[str, Callable[[Services, Click], Awaitable[None]]] = field(default_factory=dict)
     forms: Mapping[str, Callable[[Services, Submission], Awaitable[Payload | None]]] = field(default_factory=dict)
-    """A form's handler returns Slack's response action, or None to close the form."""
+    """A form's handler returns Slack's response action, or None to close the form. It may raise `FieldErrors`."""
     commands: Mapping[str, Callable[[Services, Command], Awaitable[Message | None]]] = field(default_factory=dict)
     inbox: Mapping[str, Subcommand] = field(default_factory=dict)
     """The subcommands of `/inbox`."""

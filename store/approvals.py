@@ -90,10 +90,8 @@ async def lock_thread(sql: Sql, thread_id: int) -> tuple[Thread, list[Approval]]
 
 
 async def of_thread(sql: Sql, thread_id: int) -> list[Approval]:
-    return [
-        Approval(**with_actions(row))
-        for row in await sql.fetch(f"{SELECT} WHERE a.thread_id = $1 ORDER BY a.id", thread_id)
-    ]
+    rows = await sql.fetch(f"{SELECT} WHERE a.thread_id = $1 ORDER BY a.id", thread_id)
+    return [Approval(**with_actions(row)) for row in rows]
 
 
 async def waiting_at(sql: Sql, desk_id: int) -> list[Approval]:

@@ -100,12 +100,11 @@ async def readable_card(services: Services, click: Click) -> Card | None:
 
 async def open_modal(services: Services, click: Click, view: Block) -> None:
     """The one call to Slack that is not queued: a trigger lasts three seconds."""
-    method = "views.push" if click.view and click.view["type"] == "modal" else "views.open"
+    method = "views.push" if click.modal_id else "views.open"
     try:
         await services.slack.call(method, trigger_id=click.trigger_id, view=view)
     except SLACK_ERRORS:
-        async with services.db.transaction() as sql:
-            await tell(sql, click, says("The form did not open. Try the button again."))
+        await tell(services.db, click, says("The form did not open. Try the button again."))
 
 
 async def refuse(sql: Sql, click: Click, refusal: Refusal, *, record: bool = False) -> None:
@@ -125,10 +124,10 @@ async def _decide(services: Services, click: Click, decision: Decision) -> None:
             await refuse(sql, click, outcome)
         else:
             await _keep_response_url(services, sql, click, ref)
-    if click.view and click.view["type"] == "modal":
+    if click.modal_id:
         words = explain(outcome, click.user) if isinstance(outcome, Refusal) else acknowledgement(outcome)
         with suppress(*SLACK_ERRORS):
-            await services.slack.call("views.update", view_id=click.view["id"], view=notice_modal(words))
+            await services.slack.call("views.update", view_id=click.modal_id, view=notice_modal(words))
 
 
 async def _open_form(
@@ -136,18 +135,13 @@ async def _open_form(
 ) -> None:
     ref = Ref.parse(click.value)
     card = await load_card(services, services.db, ref.approval_id)
-    refusal = (
-        await refusal_to_act(services, services.db, click.user, card, ref.version, changing=changing)
-        if card
-        else Refusal("gone")
-    )
+    refusal = card and await refusal_to_act(services, services.db, click.user, card, ref.version, changing=changing)
     if card and not refusal:
         await open_modal(services, click, form(card))
-    async with services.db.transaction() as sql:
-        if not refusal:
-            await _keep_response_url(services, sql, click, ref)
-            return
-        await refuse(sql, click, refusal, record=True)
+        await _keep_response_url(services, services.db, click, ref)
+    else:
+        async with services.db.transaction() as sql:
+            await refuse(sql, click, refusal or Refusal("gone"), record=True)
 
 
 async def _keep_response_url(services: Services, sql: Sql, click: Click, ref: Ref) -> None:

@@ -6,7 +6,7 @@ from bot.approvals.cards import load_card
 from bot.approvals.decide import Refusal, decide
 from bot.approvals.refusals import explain
 from bot.services import Services
-from bot.slack.card import FieldErrors, Ref
+from bot.slack.card import Ref
 from bot.slack.payloads import Payload, Submission, field_errors
 
 
@@ -14,14 +14,9 @@ async def edited(services: Services, form: Submission) -> Payload | None:
     card = await load_card(services, services.db, Ref.parse(form.metadata["ref"]).approval_id)
     if not card:
         return _refused(form, Refusal("gone"))
-    read_edit = card.type.read_edit
-    if not read_edit:
+    if not card.type.read_edit:
         return _refused(form, Refusal("not_offered", card))
-    try:
-        action = read_edit(card, form)
-    except FieldErrors as wrong:
-        return field_errors(form, wrong.errors)
-    return await _decide(services, form, Edit(action), may_have_gone=bool(card.unknown))
+    return await _decide(services, form, Edit(card.type.read_edit(card, form)), may_have_gone=bool(card.unknown))
 
 
 async def rejected(services: Services, form: Submission) -> Payload | None:

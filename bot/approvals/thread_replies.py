@@ -29,14 +29,8 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
     assert card
     meant = meaning(said.text)
     refusal = await refusal_to_act(services, sql, said.user, card)
-    if (
-        refusal
-        and refusal.why == "decided"
-        and _is_redrafting(card)
-        and meant == "feedback"
-        and said.text
-        and not said.has_files
-    ):
+    is_feedback = meant == "feedback" and said.text and not said.has_files
+    if refusal and refusal.why == "decided" and _is_redrafting(card) and is_feedback:
         await threads.feed(sql, card.thread.id, said.text, said.user)
     elif refusal:
         await audit.about(sql, card.approval, "refused", actor=said.user, why=refusal.why)
@@ -82,17 +76,15 @@ async def announce_redraft(sql: Sql, card: Card) -> None:
 async def _send(services: Services, sql: Sql, said: Said, card: Card) -> None:
     shown_at = card.approval.shown_at
     if card.type.is_retry:
-        await answer(services, sql, said, says("There is no draft to send yet. Tell me what it should say."))
+        why_not = "There is no draft to send yet. Tell me what it should say."
     elif not shown_at or said.at <= shown_at:
-        await answer(
-            services, sql, said, says("Nothing was sent: you had not seen all of this version. Review the card.")
-        )
+        why_not = "Nothing was sent: you had not seen all of this version. Review the card."
     elif card.unknown:
-        await answer(
-            services, sql, said, says("This may have been sent already. To send it anyway, press *Send again*.")
-        )
+        why_not = "This may have been sent already. To send it anyway, press *Send again*."
     else:
         await _decide(services, sql, said, card, Approve())
+        return
+    await answer(services, sql, said, says(why_not))
 
 
 async def _decide(services: Services, sql: Sql, said: Said, card: Card, decision: Decision) -> None:

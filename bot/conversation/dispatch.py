@@ -133,10 +133,9 @@ async def _cards_in_view(services: Services, request: Request) -> list[int]:
 async def _share_out(services: Services, request: Request, waiting: list[int]) -> Meant | None:
     """Asks the model to split a message into card feedback and a new request. None if it cannot tell."""
     cards = await _load(services, services.db, waiting)
-    titles = (one_line(card.title, 200) for card in cards)
     shown = [
-        f"{title}\n{card.action.name} {json.dumps(card.action.args, ensure_ascii=False)}"
-        for title, card in zip(titles, cards, strict=True)
+        f"{one_line(card.title, 200)}\n{card.action.name} {json.dumps(card.action.args, ensure_ascii=False)}"
+        for card in cards
     ]
     try:
         return await share_out(services.models("triage"), request.text, shown)

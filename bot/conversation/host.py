@@ -43,9 +43,8 @@ class SlackHost:
             await requests.record_answer(sql, request.id, answer.text or " ".join(answer.remarks), answer.source_ids)
             cards = await approvals.of_thread(sql, request.thread_id)
             if step and cards and cards[-1].decision == "respond":
-                await posts.note_under_card(
-                    sql, request.team_id, cards[-1].id, request.note_key(step), message.payload()
-                )
+                key = request.note_key(step)
+                await posts.note_under_card(sql, request.team_id, cards[-1].id, key, message.payload())
             else:
                 await show(sql, request, message, step)
 

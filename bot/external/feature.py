@@ -7,7 +7,7 @@ from bot.approvals.tool_cards import AgentAction
 from bot.external.clicks import retry_or_stop
 from bot.external.graphs import local_graph, remote_graph
 from bot.external.poll import poll_server
-from bot.external.progress import Pace
+from bot.external.progress import UpdatePace
 from bot.services import Feature
 from bot.setup.config import Config
 from bot.setup.settings import Settings, reveal
@@ -16,7 +16,7 @@ from store import agent_runs
 
 def external_agents(settings: Settings, config: Config) -> Feature:
     """Raises `SetupError` if a graph cannot be loaded."""
-    pace = Pace()
+    pace = UpdatePace()
     servers = {
         name: GraphServer(agent.url, agent.assistant or "", reveal(agent.api_key))
         for name, agent in config.agents.items()

@@ -10,7 +10,7 @@ from agent.external.loading import GraphSource
 from agent.external.local import LocalEngine
 from agent.external.remote import GraphServer, RemoteEngine
 from agent.runner import Runner
-from bot.external.progress import Pace
+from bot.external.progress import UpdatePace
 from bot.external.runner import AgentRunner
 from bot.services import Graph, Services
 from bot.setup.config import AgentConfig, Config
@@ -23,7 +23,7 @@ from store.snapshots import ThreadSnapshot
 _THREADS = 256
 
 
-def remote_graph(agent: AgentConfig, server: GraphServer, pace: Pace) -> Graph:
+def remote_graph(agent: AgentConfig, server: GraphServer, pace: UpdatePace) -> Graph:
     async def open_thread(services: Services, snapshot: ThreadSnapshot, held: Held) -> Runner:
         run = await agent_runs.get(services.db, snapshot.thread.id)
         return AgentRunner(services, snapshot.thread, agent, RemoteEngine(server, run.remote_id, agent.context), pace)
@@ -31,7 +31,7 @@ def remote_graph(agent: AgentConfig, server: GraphServer, pace: Pace) -> Graph:
     return Graph(open_thread, keeps_history=True)
 
 
-def local_graph(settings: Settings, config: Config, name: str, pace: Pace) -> Graph:
+def local_graph(settings: Settings, config: Config, name: str, pace: UpdatePace) -> Graph:
     """Imports the graph's file now. Raises `SetupError`."""
     agent = config.agents[name]
 

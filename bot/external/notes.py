@@ -56,13 +56,11 @@ def progress(steps: Sequence[Step], stage: Stage) -> Message:
 
 
 def answer(text: str) -> list[Message]:
-    parts = [part for part in pieces(text, _MESSAGE_LENGTH) if rich_markdown(part)]
-    return [
-        Message(
-            one_line(part, 200), [*rich_markdown(part), *([aside(f"{place} of {len(parts)}")] if parts[1:] else [])]
-        )
-        for place, part in enumerate(parts, 1)
-    ]
+    drawn = (Message(one_line(part, 200), rich_markdown(part)) for part in pieces(text, _MESSAGE_LENGTH))
+    messages = [each for each in drawn if each.blocks]
+    for place, message in enumerate(messages if len(messages) > 1 else [], 1):
+        message.blocks.append(aside(f"{place} of {len(messages)}"))
+    return messages
 
 
 def failure_key(failures: int) -> str:
@@ -71,14 +69,9 @@ def failure_key(failures: int) -> str:
 
 def failed(agent: str, problem: str, thread_id: int, failures: int) -> Message:
     value = f"{thread_id}:{failures}"
-    return Message(
-        f"{agent} stopped",
-        [
-            warning(f"{agent} stopped.", one_line(mask(problem), 500)),
-            section("*Retry* runs its last step again. If that step may have had an effect, check first."),
-            actions(button("Retry", AgentAction.RETRY, value), button("Stop", AgentAction.STOP, value)),
-        ],
-    )
+    advice = section("*Retry* runs its last step again. If that step may have had an effect, check first.")
+    buttons = actions(button("Retry", AgentAction.RETRY, value), button("Stop", AgentAction.STOP, value))
+    return Message(f"{agent} stopped", [warning(f"{agent} stopped.", one_line(mask(problem), 500)), advice, buttons])
 
 
 def after_failure(user: str, *, retried: bool) -> Message:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from agent.external.transcript import steps
@@ -16,8 +17,8 @@ from store.threads import Thread
 _BETWEEN_UPDATES = 3
 
 
-class Pace:
-    """Spaces out progress updates. All the runs of a process share one `Pace`, and take turns."""
+class UpdatePace:
+    """Spaces out progress updates. All the runs of a process share one, and take turns."""
 
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
@@ -29,21 +30,21 @@ class Pace:
             self._last = time.monotonic()
 
 
+@dataclass(frozen=True)
 class Progress:
-    def __init__(self, db: Database, thread: Thread, pace: Pace, *, shown: bool) -> None:
-        self._db = db
-        self._thread = thread
-        self._pace = pace
-        self._shown = shown
+    db: Database
+    thread: Thread
+    pace: UpdatePace
+    shown: bool
 
     async def show(self, fed: int, values: dict[str, Any], stage: Stage) -> None:
-        if self._shown:
-            async with self._db.transaction() as sql:
-                await say_in_thread(sql, self._thread, f"progress:{fed}", progress(steps(values), stage))
+        if self.shown:
+            async with self.db.transaction() as sql:
+                await say_in_thread(sql, self.thread, f"progress:{fed}", progress(steps(values), stage))
 
     async def rest(self, fed: int, values: dict[str, Any], stage: Stage) -> None:
         """Updates the progress message if there is one. A run that someone else started on the server has none."""
-        if await has_said(self._db, self._thread, f"progress:{fed}"):
+        if await has_said(self.db, self.thread, f"progress:{fed}"):
             await self.show(fed, values, stage)
 
     async def follow(self, fed: int, states: AsyncIterator[dict[str, Any]]) -> None:
@@ -55,7 +56,7 @@ class Progress:
             while True:
                 await asyncio.sleep(1)
                 if steps(latest) and steps(latest) != shown:
-                    await self._pace.wait()
+                    await self.pace.wait()
                     shown = steps(latest)
                     with suppress(*OUTAGES, OSError):
                         await self.rest(fed, latest, "working")

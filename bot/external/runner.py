@@ -19,7 +19,7 @@ from agent.external.transcript import final_answer, transcript
 from agent.runner import Halted, Position, input_key
 from bot.approvals.thread_notes import say_in_thread
 from bot.external import cards, notes
-from bot.external.progress import Pace, Progress
+from bot.external.progress import Progress, UpdatePace
 from bot.services import Services
 from bot.setup.config import AgentConfig
 from store import agent_runs, audit
@@ -32,7 +32,9 @@ _LOOK_AGAIN_AFTER = 5
 
 
 class AgentRunner:
-    def __init__(self, services: Services, thread: Thread, agent: AgentConfig, engine: Engine, pace: Pace) -> None:
+    def __init__(
+        self, services: Services, thread: Thread, agent: AgentConfig, engine: Engine, pace: UpdatePace
+    ) -> None:
         self._db = services.db
         self._thread = thread
         self._name = thread.graph.removeprefix(agent_runs.PREFIX)

@@ -53,10 +53,8 @@ def digest_message(digest: Digest, *, cleared: int = 0) -> Message:
         for entry in digest.notices:
             blocks += [line(entry.title, entry.opener()), small(entry.gist or "No summary.")]
         blocks += more_on_home(notices - len(digest.notices))
-        blocks += [
-            actions(clear_button(digest.notice_ids, digest.period)),
-            aside("Clearing them also marks their mail as read."),
-        ]
+        blocks.append(actions(clear_button(digest.notice_ids, digest.period)))
+        blocks.append(aside("Clearing them also marks their mail as read."))
     if cleared:
         blocks += [divider(), section(f"✅ You cleared {counted(cleared, 'notice')}.")]
     if digest.ignored:

@@ -2,18 +2,7 @@
 
 from agent.reply.nudge import build_nudge_graph
 from bot.approvals.own_graphs import OwnGraph
-from bot.inbox import (
-    command,
-    digest,
-    follow_up,
-    hold,
-    home,
-    list_clicks,
-    preference_clicks,
-    reminder_clicks,
-    snooze,
-    snooze_clicks,
-)
+from bot.inbox import command, digest, follow_up, hold, home, list_clicks, preference_clicks, reminder_clicks, snooze
 from bot.inbox.action_ids import InboxAction
 from bot.services import Feature, Graph, Subcommand
 
@@ -29,8 +18,8 @@ INBOX = Feature(
         InboxAction.PAGE: list_clicks.turn_page,
         InboxAction.SHOW_MORE: list_clicks.show_more,
         InboxAction.CLEAR_NOTICES: list_clicks.clear_notices,
-        InboxAction.SNOOZE: snooze_clicks.open_snooze,
-        InboxAction.UNSNOOZE: snooze_clicks.unsnooze,
+        InboxAction.SNOOZE: snooze.open_snooze,
+        InboxAction.UNSNOOZE: snooze.unsnooze,
         InboxAction.SETTINGS: preference_clicks.open_settings,
         InboxAction.PAUSE: preference_clicks.open_pause,
         InboxAction.RESUME: preference_clicks.resume,
@@ -39,7 +28,7 @@ INBOX = Feature(
         InboxAction.REMIND_AGAIN: reminder_clicks.open_remind_again,
     },
     forms={
-        InboxAction.SNOOZE: snooze_clicks.snooze,
+        InboxAction.SNOOZE: snooze.snooze,
         InboxAction.SETTINGS: preference_clicks.save_settings,
         InboxAction.PAUSE: preference_clicks.pause,
         InboxAction.REMIND_AGAIN: reminder_clicks.remind_again,

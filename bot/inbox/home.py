@@ -22,9 +22,8 @@ _HEALTH_EVERY = 3
 async def publish_home(services: Services, person: str) -> None:
     async with services.locks.hold(f"home:{person}"):
         try:
-            await services.slack.call(
-                "views.publish", user_id=person, view=home_view(await load_home(services, person))
-            )
+            view = home_view(await load_home(services, person))
+            await services.slack.call("views.publish", user_id=person, view=view)
         except SlackRefused as refusal:
             if refusal.code not in _NO_HOME:
                 raise

@@ -22,6 +22,7 @@ SHORT_LIST = 5
 WEEKS = 6
 
 _BAR = 10
+_TROUBLES = {"bounce": "It bounced", "refused": "Not everyone got it"}
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,8 @@ def _waiting(home: Home) -> list[Block]:
     if first + PAGE < home.waiting_count:
         buttons.append(button("Next →", f"{InboxAction.PAGE}#on", str(home.page + 1)))
     if buttons:
-        blocks.append(
-            aside(f"Showing {first + 1:,} to {min(first + PAGE, home.waiting_count):,} of {home.waiting_count:,}")
-        )
+        last = min(first + PAGE, home.waiting_count)
+        blocks.append(aside(f"Showing {first + 1:,} to {last:,} of {home.waiting_count:,}"))
     if len(home.notice_ids) > 1:
         buttons.append(clear_button(home.notice_ids))
     return [*blocks, actions(*buttons)] if buttons else blocks
@@ -134,13 +134,7 @@ def _sent(sent: Sequence[Card]) -> list[Block]:
     blocks = []
     for card in sent:
         report = card.done.report if card.done else {}
-        trouble = (
-            " · ⚠️ *It bounced*"
-            if report.get("bounce")
-            else " · ⚠️ *Not everyone got it*"
-            if report.get("refused")
-            else ""
-        )
+        trouble = next((f" · ⚠️ *{words}*" for key, words in _TROUBLES.items() if report.get(key)), "")
         blocks += [line(one_line(card.title, 150)), aside(status(card)[1] + trouble)]
     return blocks
 

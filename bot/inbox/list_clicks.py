@@ -52,19 +52,10 @@ async def show_digest(services: Services, command: Command, rest: str) -> Messag
 
 
 async def show_more(services: Services, click: Click) -> None:
-    async with services.db.transaction() as sql:
-        await queue.enqueue(sql, "sum_up_burst", person=click.user, more=True)
+    await queue.enqueue(services.db, "sum_up_burst", person=click.user, more=True)
 
 
 async def clear_notices(services: Services, click: Click) -> None:
     up_to, _, period = click.value.partition(" ")
-    async with services.db.transaction() as sql:
-        await queue.enqueue(
-            sql,
-            "clear_notices",
-            person=click.user,
-            up_to=int(up_to),
-            period=period,
-            channel=click.channel,
-            ts=click.message_ts,
-        )
+    digest = {"period": period, "channel": click.channel, "ts": click.message_ts}
+    await queue.enqueue(services.db, "clear_notices", after=0, person=click.user, up_to=int(up_to), **digest)

@@ -104,12 +104,8 @@ def burst_summary(held: Sequence[Listing], batch: int) -> Message:
 
 def snoozed_card(card: Card, until: datetime, by: str) -> Message:
     who = f" by {mention(by)}" if card.desk.channel else ""
-    title = card.title
-    blocks = [
-        line(title, button("Show now", InboxAction.UNSNOOZE, card.ref)),
-        aside(f"💤 Snoozed{who} until {when(until)}"),
-    ]
-    return Message(f"Snoozed: {title}", blocks)
+    heading = line(card.title, button("Show now", InboxAction.UNSNOOZE, card.ref))
+    return Message(f"Snoozed: {card.title}", [heading, aside(f"💤 Snoozed{who} until {when(until)}")])
 
 
 def back_from_snooze(title: str, by: str) -> Message:

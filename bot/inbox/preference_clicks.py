@@ -11,8 +11,7 @@ from bot.inbox.preferences_form import preferences_modal, read_preferences
 from bot.inbox.time_form import read_time, time_modal
 from bot.services import Services
 from bot.slack.blocks import section
-from bot.slack.card import FieldErrors
-from bot.slack.payloads import Click, Payload, Submission, field_errors
+from bot.slack.payloads import Click, Payload, Submission
 from store import digests, homes, preferences
 from store.preferences import Preferences
 
@@ -24,16 +23,16 @@ async def open_settings(services: Services, click: Click) -> None:
     await open_modal(services, click, preferences_modal(wishes, await services.people.zone(click.user)))
 
 
-async def save_settings(services: Services, form: Submission) -> Payload | None:
-    return await _submit(services, form, lambda before: read_preferences(form, before))
+async def save_settings(services: Services, form: Submission) -> None:
+    await _change(services, form.user, lambda before: read_preferences(form, before))
 
 
 async def open_pause(services: Services, click: Click) -> None:
     await ask_when(services, click, "Pause", section(_PAUSING), InboxAction.PAUSE)
 
 
-async def pause(services: Services, form: Submission) -> Payload | None:
-    return await _submit(services, form, lambda before: replace(before, paused_until=read_time(form)))
+async def pause(services: Services, form: Submission) -> None:
+    await _change(services, form.user, lambda before: replace(before, paused_until=read_time(form)))
 
 
 async def resume(services: Services, click: Click) -> None:
@@ -42,19 +41,9 @@ async def resume(services: Services, click: Click) -> None:
 
 async def ask_when(services: Services, click: Click, title: str, about: Payload, callback_id: str) -> None:
     """Opens the form that asks for a time. The clicked button's value goes in the form's metadata, as `of`."""
-    wishes, now = (
-        await preferences.get(services.db, services.team_id, click.user),
-        await services.people.now(click.user),
-    )
+    wishes = await preferences.get(services.db, services.team_id, click.user)
+    now = await services.people.now(click.user)
     await open_modal(services, click, time_modal(title, about, callback_id, {"of": click.value}, wishes, now))
-
-
-async def _submit(services: Services, form: Submission, change: Callable[[Preferences], Preferences]) -> Payload | None:
-    try:
-        await _change(services, form.user, change)
-    except FieldErrors as wrong:
-        return field_errors(form, wrong.errors)
-    return None
 
 
 async def _change(services: Services, person: str, change: Callable[[Preferences], Preferences]) -> None:

@@ -8,8 +8,7 @@ from bot.inbox.reminder_view import reminder_key, reminder_settled
 from bot.inbox.time_form import read_time
 from bot.services import Services
 from bot.slack.blocks import section, when
-from bot.slack.card import FieldErrors
-from bot.slack.payloads import Click, Payload, Submission, field_errors
+from bot.slack.payloads import Click, Submission
 from store import follow_ups, homes, posts
 from store.follow_ups import Kind
 
@@ -28,13 +27,9 @@ async def open_remind_again(services: Services, click: Click) -> None:
     await ask_when(services, click, "Remind me", section("When should I remind you again?"), InboxAction.REMIND_AGAIN)
 
 
-async def remind_again(services: Services, form: Submission) -> Payload | None:
-    try:
-        due_at = read_time(form)
-    except FieldErrors as wrong:
-        return field_errors(form, wrong.errors)
+async def remind_again(services: Services, form: Submission) -> None:
+    due_at = read_time(form)
     await _again(services, form.user, form.metadata["of"], "remind", due_at, f"Next reminder: {when(due_at)}")
-    return None
 
 
 async def _again(services: Services, person: str, value: str, kind: Kind, due_at: datetime, words: str) -> None:

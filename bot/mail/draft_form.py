@@ -53,14 +53,9 @@ def read_draft(card: Card, form: Submission) -> Action:
         raise FieldErrors({str(e["loc"][0]): _in_words(e["type"], e["msg"]) for e in error.errors()}) from None
     if "body" in card.action.args:
         return card.action.model_copy(update={"args": card.action.args | draft.model_dump()})
-    return card.action.model_copy(
-        update={
-            "kind": WRITE_EMAIL.kind,
-            "name": WRITE_EMAIL.name,
-            "allowed": [*WRITE_EMAIL.allowed],
-            "args": draft.model_dump(),
-        }
-    )
+    # A reply written by hand turns a question or a notice into a draft.
+    as_draft = {"kind": WRITE_EMAIL.kind, "name": WRITE_EMAIL.name, "allowed": [*WRITE_EMAIL.allowed]}
+    return card.action.model_copy(update={**as_draft, "args": draft.model_dump()})
 
 
 def _in_words(kind: str, message: str) -> str:

@@ -20,6 +20,7 @@ from store import effects, mailboxes, mails, posts, threads
 from store.database import Sql
 from store.mailboxes import Mailbox
 from store.mails import StoredMail
+from store.threads import Thread
 
 
 async def take_in(services: Services, mailbox_id: int) -> None:
@@ -62,9 +63,8 @@ async def _arrived(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arri
         await effects.amend(sql, ours, bounce=one_line(mail.text, 400))
         await posts.refresh_card(sql, ours.approval_id)
         note = says("⚠️ This mail bounced. Check the address on the card, and write to them another way.")
-        await posts.note_under_card(
-            sql, mailbox.team_id, ours.approval_id, f"bounce:{ours.approval_id}", note.payload()
-        )
+        key = f"bounce:{ours.approval_id}"
+        await posts.note_under_card(sql, mailbox.team_id, ours.approval_id, key, note.payload())
     else:
         await _received(services, sql, mailbox, arrival, mail)
 
@@ -117,8 +117,7 @@ async def _is_a_teammates_answer(sql: Sql, mailbox: Mailbox, mail: Mail) -> bool
         return False
     recipients = {person.address.lower() for person in (*mail.to, *mail.cc) if domain_of(person.address) != ours}
     for thread in await threads.live_for_messages(sql, mailbox.id, mail.parents):
-        assert thread.mail_id
-        if recipients & set(Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content).authors):
+        if recipients & set(await _authors(sql, thread)):
             return True
     return False
 
@@ -126,10 +125,8 @@ async def _is_a_teammates_answer(sql: Sql, mailbox: Mailbox, mail: Mail) -> bool
 async def _replace_earlier(sql: Sql, mailbox: Mailbox, stored: StoredMail, mail: Mail) -> int | None:
     replaced = None
     for thread in await threads.live_in_conversation(sql, mailbox.id, stored.conversation):
-        assert thread.mail_id
-        earlier = Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content)
         # Authors, not From: a list or a contact form sends everyone's mail from one address.
-        if earlier.authors == mail.authors:
+        if await _authors(sql, thread) == mail.authors:
             await lifecycle.retire(sql, thread.id, "replaced")
             replaced = thread.id
     return replaced
@@ -141,10 +138,14 @@ async def _answered(sql: Sql, mailbox: Mailbox, reply: Mail) -> None:
     recipients = [person.address.lower() for person in (*reply.to, *reply.cc)]
     await mails.note_answer(sql, mailbox.id, reply.parents[-20:], recipients[:200])
     for thread in await threads.live_for_messages(sql, mailbox.id, reply.parents):
-        assert thread.mail_id
-        mail = Mail.model_validate((await mails.get(sql, mailbox.id, thread.mail_id)).content)
-        if set(mail.authors) & set(recipients):
+        if set(await _authors(sql, thread)) & set(recipients):
             await lifecycle.retire(sql, thread.id, "answered")
+
+
+async def _authors(sql: Sql, thread: Thread) -> list[str]:
+    """Who wrote the mail that a thread is about."""
+    assert thread.mailbox_id and thread.mail_id
+    return Mail.model_validate((await mails.get(sql, thread.mailbox_id, thread.mail_id)).content).authors
 
 
 async def _report_unreadable(sql: Sql, mailbox: Mailbox, arrival: Arrival, why: str) -> None:

@@ -49,6 +49,10 @@ class Click:
             view=body.get("view"),
         )
 
+    @property
+    def modal_id(self) -> str | None:
+        return self.view["id"] if self.view and self.view["type"] == "modal" else None
+
 
 @dataclass(frozen=True)
 class Submission:
