@@ -1,5 +1,6 @@
 """What every mail provider offers. Calls raise the errors in `agent.connectors.errors`."""
 
+import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
@@ -75,7 +76,10 @@ class Found:
 
 
 class MailAccount(Protocol):
-    """Methods take both a mail's `ref` and its Message-ID, because moving a mail can invalidate its `ref`."""
+    """Methods take both a mail's `ref` and its Message-ID, because moving a mail can invalidate its `ref`.
+
+    A provider that subclasses this inherits polling, and does nothing for `sent_as`, `file_sent` and `close`.
+    """
 
     async def connect(self, since: datetime | None) -> Cursor:
         """Check the login for reading and for sending. The cursor starts now, or at `since`."""
@@ -83,8 +87,11 @@ class MailAccount(Protocol):
     def changes(self, cursor: Cursor) -> AsyncGenerator[Change, None]:
         """What came after `cursor`: Sent first, then the inbox, each oldest first. A mail may be repeated."""
 
-    def watch(self, every: float) -> AsyncGenerator[None, None]:
+    async def watch(self, every: float) -> AsyncGenerator[None, None]:
         """Yield at once, then whenever there may be changes, and at least every `every` seconds."""
+        while True:
+            yield
+            await asyncio.sleep(every)
 
     async def conversation(self, mail: Mail, ref: str) -> list[Mail]:
         """The mails before this one in its conversation, received or sent, oldest first."""
@@ -122,8 +129,11 @@ class MailAccount(Protocol):
 
     async def sent_as(self, ticket: Ticket) -> str | None:
         """The sent mail's Message-ID, for providers that replace ours with their own."""
+        return None
 
     async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
-        """Put a copy in Sent, unless one is there."""
+        """Put a copy in Sent, unless one is there. Most providers file it themselves as they send."""
+        return None
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        return None

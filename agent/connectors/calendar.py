@@ -62,4 +62,6 @@ class CalendarAccount(Protocol):
     async def remove(self, uid: str) -> None:
         """Delete an event that `create` made, if it is there. A server that invited people tells them."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Only a calendar with a connection of its own has anything to close."""
+        return None

@@ -4,12 +4,12 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from agent.calendar.zones import moment
-from agent.connectors.calendar import Busy, Created, Invitation
+from agent.connectors.calendar import Busy, CalendarAccount, Created, Invitation
 from agent.connectors.errors import Refused
 from agent.connectors.hosted.rest import Json, Missing, Rejected, Rest
 
 
-class GoogleCalendar:
+class GoogleCalendar(CalendarAccount):
     def __init__(self, rest: Rest, url: str) -> None:
         self._rest = rest
         self._url = f"{url}/calendars/primary/events"
@@ -57,9 +57,6 @@ class GoogleCalendar:
     async def remove(self, uid: str) -> None:
         with suppress(Missing):
             await self._rest.request("DELETE", f"{self._url}/{uid}", params={"sendUpdates": "all"})
-
-    async def close(self) -> None:
-        """Nothing to close: the HTTP client is shared by the whole process."""
 
 
 def _takes_time(event: Json) -> bool:

@@ -1,14 +1,13 @@
 """The base class of Gmail and Microsoft accounts. Both are polled, and send via a draft so a send can be verified."""
 
-import asyncio
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from agent.connectors.account import Arrival, Change, Cursor, Found, Receipt, Ticket, Watched
+from agent.connectors.account import Arrival, Change, Cursor, MailAccount, Receipt, Ticket, Watched
 from agent.connectors.errors import ConnectorError, OutcomeUnknown, RetryLater
 from agent.connectors.hosted import backlog
 from agent.connectors.hosted.rest import Missing, Rest
@@ -31,14 +30,11 @@ class Profile:
     signature: str = ""
 
 
-class HostedAccount(ABC):
+class HostedAccount(MailAccount):
     _rest: Rest
 
     @abstractmethod
     async def profile(self) -> Profile: ...
-
-    @abstractmethod
-    async def whole_conversation(self, mail: Mail, ref: str) -> list[Found]: ...
 
     @abstractmethod
     async def _list_changes(self, cursor: Cursor) -> Cursor:
@@ -74,11 +70,6 @@ class HostedAccount(ABC):
         async with aclosing(backlog.work_off(listed, self._download)) as changes:
             async for change in changes:
                 yield change
-
-    async def watch(self, every: float) -> AsyncGenerator[None, None]:
-        while True:
-            yield
-            await asyncio.sleep(every)
 
     async def conversation(self, mail: Mail, ref: str) -> list[Mail]:
         whole = await self.whole_conversation(mail, ref) if mail.parents else []
@@ -117,9 +108,3 @@ class HostedAccount(ABC):
             return None
         # The send request may still be on its way. Withdraw the draft, so that "not sent" is sure to stay true.
         return await self._withdraw(ticket)
-
-    async def file_sent(self, raw: bytes, ticket: Ticket) -> None:  # noqa: B027
-        """Nothing to do: Gmail and Microsoft put the copy in Sent themselves."""
-
-    async def close(self) -> None:  # noqa: B027
-        """Nothing to close: the HTTP client is shared by the whole process."""

@@ -18,6 +18,7 @@ from agent.connectors.account import (
     Change,
     Cursor,
     Found,
+    MailAccount,
     Query,
     Ticket,
 )
@@ -35,7 +36,7 @@ from agent.mail.compose import Outgoing
 from agent.mail.message import Mail
 
 
-class ImapAccount(SmtpSender):
+class ImapAccount(SmtpSender, MailAccount):
     def __init__(self, imap: Server, smtp: Server, password: str, tls: ssl.SSLContext, network: Network) -> None:
         super().__init__(smtp, password, tls, network)
         self._new_session = partial(ImapSession, imap, password, tls, network)
@@ -134,9 +135,6 @@ class ImapAccount(SmtpSender):
 
         # Many servers file nothing in Sent, so finding nothing proves nothing.
         return await self._session.run(is_in_sent) or None
-
-    async def sent_as(self, ticket: Ticket) -> str | None:
-        return None
 
     async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
         await self._session.run(partial(filing.put, self._folders, "sent", raw, ticket["message_id"]))

@@ -18,6 +18,7 @@ from agent.connectors.account import (
     Change,
     Cursor,
     Found,
+    MailAccount,
     Place,
     Query,
     Receipt,
@@ -35,7 +36,7 @@ Listed = tuple[str, Entry, Place, bool]
 """A mail's ref, its file, where it is and whether it is unread."""
 
 
-class FolderAccount:
+class FolderAccount(MailAccount):
     def __init__(self, path: Path, outbox: Path) -> None:
         self._outbox = outbox
         self._marks = outbox / ".marks"
@@ -66,10 +67,8 @@ class FolderAccount:
                     cursor = {**cursor, source: [*cursor[source], key]}
                     yield Change(Arrival(source, key, raw, too_large), cursor)
 
-    async def watch(self, every: float) -> AsyncGenerator[None, None]:
-        while True:
-            yield
-            await asyncio.sleep(min(every, 1))
+    def watch(self, every: float) -> AsyncGenerator[None, None]:
+        return super().watch(min(every, 1))
 
     async def conversation(self, mail: Mail, ref: str) -> list[Mail]:
         return earlier(mail, await self.whole_conversation(mail, ref)) if mail.parents else []
@@ -134,15 +133,6 @@ class FolderAccount:
 
     async def was_sent(self, ticket: Ticket) -> bool | None:
         return (self._outbox / str(ticket["file"])).exists()
-
-    async def sent_as(self, ticket: Ticket) -> str | None:
-        return None
-
-    async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
-        """Nothing to do: `send` wrote the mail to the outbox, which is this account's Sent folder."""
-
-    async def close(self) -> None:
-        """Nothing is kept open."""
 
     def _list(self, source: Watched) -> dict[str, Entry]:
         path = self._sources[source]

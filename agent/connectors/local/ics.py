@@ -11,13 +11,13 @@ from pathlib import Path
 
 from agent.calendar.busy import UnreadableCalendar, busy_time, parse
 from agent.calendar.ical import as_event
-from agent.connectors.calendar import Busy, Created, Invitation
+from agent.connectors.calendar import Busy, CalendarAccount, Created, Invitation
 from agent.connectors.errors import Refused
 
 _EVENT = re.compile(rb"^BEGIN:VEVENT\r?\n.*?^END:VEVENT\r?\n", re.M | re.S)
 
 
-class IcsCalendar:
+class IcsCalendar(CalendarAccount):
     def __init__(self, path: Path, owner: Collection[str]) -> None:
         self._path = path
         self._owner = owner
@@ -49,9 +49,6 @@ class IcsCalendar:
         await asyncio.to_thread(
             self._rewrite, lambda raw: _EVENT.sub(lambda e: b"" if _holds(e[0], uid) else e[0], raw)
         )
-
-    async def close(self) -> None:
-        pass
 
     def _read(self) -> bytes:
         try:

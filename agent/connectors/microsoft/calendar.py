@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from agent.calendar.zones import moment, named_zone
-from agent.connectors.calendar import Busy, Created, Invitation
+from agent.connectors.calendar import Busy, CalendarAccount, Created, Invitation
 from agent.connectors.hosted.rest import Json, Missing, Rest
 
 _UID = "String {7c1f6a52-3d0b-4e8e-9a64-52c0de51b7a1} Name CountersignUid"
@@ -16,7 +16,7 @@ _FIELDS = "subject,start,end,isAllDay,isCancelled,showAs,sensitivity,responseSta
 _WIDEST_OFFSET = timedelta(hours=14)
 
 
-class MicrosoftCalendar:
+class MicrosoftCalendar(CalendarAccount):
     def __init__(self, rest: Rest, url: str) -> None:
         self._rest = rest
         self._url = url
@@ -60,9 +60,6 @@ class MicrosoftCalendar:
         for id in await self._ids(uid):
             with suppress(Missing):
                 await self._rest.request("DELETE", f"{self._url}/events/{id}")
-
-    async def close(self) -> None:
-        """Nothing to close: the HTTP client is shared by the whole process."""
 
     async def _ids(self, uid: str) -> list[str]:
         ours = f"singleValueExtendedProperties/Any(ep: ep/id eq '{_UID}' and ep/value eq '{uid}')"
