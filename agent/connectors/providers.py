@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from agent.connectors.access import Access
 from agent.connectors.account import MailAccount
 from agent.connectors.errors import ReconnectNeeded
 from agent.connectors.google.gmail import GmailAccount
+from agent.connectors.hosted.rest import Json
 from agent.connectors.hosted.tokens import StoredLogin, Tokens
 from agent.connectors.imap.account import ImapAccount
 from agent.connectors.local.folder import FolderAccount
@@ -23,12 +23,7 @@ from store.vault import Vault
 
 
 def open_account(
-    provider: str,
-    address: str,
-    config: dict[str, Any],
-    secrets: dict[str, Any],
-    access: Access,
-    stored: StoredLogin | None = None,
+    provider: str, address: str, config: Json, secrets: Json, access: Access, stored: StoredLogin | None = None
 ) -> MailAccount:
     """Without `stored`, refreshed tokens are kept only in memory, and are lost when the account is closed."""
     match provider:
@@ -45,12 +40,7 @@ def open_account(
 
 
 def open_hosted(
-    provider: str,
-    address: str,
-    config: dict[str, Any],
-    secrets: dict[str, Any],
-    access: Access,
-    stored: StoredLogin | None = None,
+    provider: str, address: str, config: Json, secrets: Json, access: Access, stored: StoredLogin | None = None
 ) -> GmailAccount | MicrosoftAccount:
     app = access.app(provider)
     tokens = Tokens(access, app, secrets, stored)
@@ -105,7 +95,7 @@ class Accounts:
             await account.close()
         return fresh
 
-    def secrets_of(self, mailbox: Mailbox) -> dict[str, Any]:
+    def secrets_of(self, mailbox: Mailbox) -> Json:
         if mailbox.secret is None:
             raise ReconnectNeeded(f"{mailbox.address} is no longer connected.")
         return self._vault.open(mailbox.secret)

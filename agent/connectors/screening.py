@@ -7,7 +7,7 @@ pasted into someone else's mail with no address cannot be recognised, and get th
 import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -36,14 +36,11 @@ class Screen:
         return self._any([*(person.address for person in mail.participants), *_ADDRESS.findall(quoting)])
 
     def stops_raw(self, raw: bytes) -> bool:
-        try:
-            return self.stops(read_mail(raw))
-        except Unreadable:
-            pass
-        try:
-            return self.stops(read_mail(headers_of(raw)))
-        except Unreadable:
-            return self._any(_ADDRESS.findall(headers_of(raw).decode(errors="replace")))
+        headers = headers_of(raw)
+        for readable in (raw, headers):
+            with suppress(Unreadable):
+                return self.stops(read_mail(readable))
+        return self._any(_ADDRESS.findall(headers.decode(errors="replace")))
 
     def _any(self, addresses: list[str]) -> bool:
         # The mailbox's own addresses do not count: they are on all its mail, and their domain may be on the list.

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
 from imapclient import IMAPClient
@@ -30,12 +29,8 @@ _PASSING = re.compile(
     r"|socket error",
     re.I,
 )
-
-
-@cache
-def _threads() -> ThreadPoolExecutor:
-    # The default executor has a handful of threads, which a few slow servers would use up.
-    return ThreadPoolExecutor(64, thread_name_prefix="imap")
+# The default executor has a handful of threads, which a few slow servers would use up.
+_THREADS = ThreadPoolExecutor(64, thread_name_prefix="imap")
 
 
 def is_passing(error: Exception) -> bool:
@@ -79,14 +74,14 @@ class ImapSession:
     async def run(self, work: Callable[[Client], T], *, repeatable: bool = True) -> T:
         """Do `work`. If a kept connection turns out to be dead, repeatable work gets a fresh one."""
         async with self._turn:
-            return await asyncio.get_running_loop().run_in_executor(_threads(), self._run, work, repeatable)
+            return await asyncio.get_running_loop().run_in_executor(_THREADS, self._run, work, repeatable)
 
     def close(self) -> None:
         client, self._client = self._client, None
         if client:
             with suppress(OSError):
                 client.socket().shutdown(2)
-            _threads().submit(client.shutdown)
+            _THREADS.submit(client.shutdown)
 
     def _run(self, work: Callable[[Client], T], repeatable: bool) -> T:
         server = self._server

@@ -5,7 +5,8 @@ import fcntl
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -23,19 +24,20 @@ class IcsCalendar(CalendarAccount):
         self._owner = owner
 
     async def check(self) -> None:
-        await asyncio.to_thread(lambda: self._checked(self._read()))
+        with self._parsing():
+            await asyncio.to_thread(lambda: parse(self._read()))
 
     async def events(self, start: datetime, end: datetime) -> list[Busy]:
-        try:
+        with self._parsing():
             return await asyncio.to_thread(lambda: busy_time(self._read(), start, end, self._owner))
-        except UnreadableCalendar as error:
-            raise self._unreadable(error) from error
 
     async def create(self, invitation: Invitation) -> Created:
         def add(raw: bytes) -> bytes:
             if _holds(raw, invitation.uid):
                 return raw
-            if (at := self._checked(raw).upper().rfind(b"END:VCALENDAR")) < 0:
+            with self._parsing():
+                parse(raw)
+            if (at := raw.upper().rfind(b"END:VCALENDAR")) < 0:
                 raise Refused(f"Cannot add to {self._path.name}. Save it as UTF-8.")
             return raw[:at] + bytes(as_event(invitation).to_ical()) + raw[at:]
 
@@ -56,15 +58,12 @@ class IcsCalendar(CalendarAccount):
         except OSError as error:
             raise Refused(f"Cannot read the calendar file {self._path}: {error.strerror}.") from error
 
-    def _checked(self, raw: bytes) -> bytes:
+    @contextmanager
+    def _parsing(self) -> Iterator[None]:
         try:
-            parse(raw)
+            yield
         except UnreadableCalendar as error:
-            raise self._unreadable(error) from error
-        return raw
-
-    def _unreadable(self, error: UnreadableCalendar) -> Refused:
-        return Refused(f"Cannot read {self._path.name}. {error}")
+            raise Refused(f"Cannot read {self._path.name}. {error}") from error
 
     def _rewrite(self, change: Callable[[bytes], bytes]) -> None:
         path = self._path.resolve()
