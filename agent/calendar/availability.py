@@ -1,7 +1,7 @@
 """Reads the owner's calendar, and tells a model when they are free. What cannot be read is unknown, never free."""
 
 from collections.abc import Collection, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from pydantic import BaseModel, Field
 
@@ -14,8 +14,9 @@ from agent.connectors.errors import ConnectorError
 from agent.connectors.providers import Accounts
 from agent.core.context import Context
 from agent.core.fence import fence
-from agent.memory.scheduling import scheduling_rules
-from store import meetings, preferences
+from agent.memory.rules import Kind, kind_of, values
+from agent.memory.scopes import holder_of, scopes_of
+from store import meetings, memories, preferences
 from store.mailboxes import Mailbox
 
 _DAY = timedelta(days=1)
@@ -35,27 +36,19 @@ class Period(BaseModel):
     )
 
 
-async def report(
-    context: Context,
-    first_day: date | None = None,
-    last_day: date | None = None,
-    minutes: int | None = None,
-    titles: bool = True,
-    *,
-    correspondents: Sequence[str] = (),
-) -> str:
+async def report(context: Context, period: Period, correspondents: Sequence[str], *, titles: bool) -> str:
     """The owner's free time, as text for a model. Pass `titles=False` for a reply, so no event title can leak."""
     if not await has_calendar(context.accounts, context.mailbox):
         return "No calendar is connected to this mailbox, so the owner's free time is unknown."
     now = await context.now()
-    first = first_day or now.date()
+    first, last_day = period.first_day or now.date(), period.last_day
     if not now.date() <= max(first, last_day or first) or first.year > now.year + 5:
         return f"Nothing can be scheduled then. Today is {now:%A %Y-%m-%d}."
     first = max(first, now.date())
     count = min(max((last_day - first).days, 0) if last_day else _USUAL_DAYS, _MOST_DAYS - 1) + 1
     days = [first + ahead * _DAY for ahead in range(count)]
     rules = await rules_for(context, now, correspondents)
-    minutes = minutes or rules.minutes or USUAL_MINUTES
+    minutes = period.minutes or rules.minutes or USUAL_MINUTES
     try:
         events = await events_on(context.accounts, context.mailbox, days[0], days[-1], rules.zone)
     except ConnectorError as error:
@@ -75,13 +68,16 @@ async def rules_for(context: Context, now: datetime, correspondents: Sequence[st
     """The owner's working hours, narrowed by what they have taught."""
     assert now.tzinfo
     work = await preferences.get(context.db, context.mailbox.team_id, context.mailbox.owner)
-    taught = await scheduling_rules(context.db, context.mailbox, correspondents)
-    days = tuple(day for day in work.work_days if day not in taught.days_off)
-    opens, closes = taught.earliest or work.work_from, taught.latest or work.work_to
+    taught = values(await memories.in_force(context.db, holder_of(context.mailbox), scopes_of(correspondents)))
+    days_off = {int(value) for slot, value in taught.items() if kind_of(slot) is Kind.DAY_OFF}
+    days = tuple(day for day in work.work_days if day not in days_off)
+    opens = time.fromisoformat(taught[Kind.EARLIEST]) if Kind.EARLIEST in taught else work.work_from
+    closes = time.fromisoformat(taught[Kind.LATEST]) if Kind.LATEST in taught else work.work_to
     if work.work_from < work.work_to:
         opens, closes = max(opens, work.work_from), min(closes, work.work_to)
         days = days if opens < closes else ()
-    return Rules(now.tzinfo, opens, closes, days, taught.minutes, taught.buffer)
+    minutes = int(taught[Kind.MINUTES]) if Kind.MINUTES in taught else None
+    return Rules(now.tzinfo, opens, closes, days, minutes, int(taught.get(Kind.BUFFER, 0)))
 
 
 async def events_on(accounts: Accounts, mailbox: Mailbox, first: date, last: date, zone: tzinfo) -> list[Busy]:

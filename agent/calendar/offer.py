@@ -1,6 +1,5 @@
 """Middleware that gives a model the calendar tools. `schedule_meeting` is offered only after an availability check."""
 
-from datetime import date
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelResponse
@@ -34,16 +33,11 @@ the owner does that in their calendar."""
 REJECTED = "The owner rejected the meeting, and nobody was invited. Do not state its time or say that it is arranged."
 
 
-async def _check(
-    runtime: ToolRuntime[Context, Any],
-    first_day: date | None = None,
-    last_day: date | None = None,
-    minutes: int | None = None,
-) -> str:
+async def _check(runtime: ToolRuntime[Context, Any], **period: Any) -> str:
     context = runtime.context
     turn = await Turn.of(Run.of(runtime.state, context))
     others = [a for a in turn.known if not context.me.owns(a)]
-    return await report(context, first_day, last_day, minutes, titles=False, correspondents=others)
+    return await report(context, Period(**period), others, titles=False)
 
 
 class OfferCalendar(AgentMiddleware[AgentState[Any], Context]):

@@ -16,6 +16,5 @@ async def schedule(wanted: Wanted, turn: Turn) -> Result:
     # If the mail is in another of the person's mailboxes, the request moves there, to use that calendar.
     mails = await turn.to_act_on(*filter(None, [wanted.mail]))
     people = [p.address for each in mails for p in each.mail.participants if not turn.context.me.owns(p.address)]
-    period = wanted.model_dump(exclude={"mail"})
     # Event titles are private, so they are left out when the answer goes to a channel.
-    return Result(await report(turn.context, **period, titles=not turn.request.shared, correspondents=people))
+    return Result(await report(turn.context, wanted, people, titles=not turn.request.shared))
