@@ -1,6 +1,5 @@
 """A proposed meeting, and what was found in the calendar at its time."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -9,7 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from agent.connectors.calendar import Busy
 from agent.core.gates import MailDetails
-from agent.mail.addresses import parse_addresses
+from agent.mail.draft import as_addresses, printable
 from store.actions import Action
 from store.effects import Effect
 
@@ -31,9 +30,7 @@ class Meeting(BaseModel):
     @field_validator("attendees", mode="before")
     @classmethod
     def _addresses(cls, value: object) -> object:
-        if isinstance(value, list) and all(isinstance(entry, str) for entry in value):
-            value = "\n".join(value)
-        addresses = parse_addresses(value or "") if isinstance(value, str | None) else value
+        addresses = as_addresses(value)
         if isinstance(addresses, list) and len(", ".join(map(str, addresses))) > 2000:
             raise ValueError("That is too many attendees for one card.")
         return addresses
@@ -41,7 +38,7 @@ class Meeting(BaseModel):
     @field_validator("title", "location", "description", mode="before")
     @classmethod
     def _text(cls, text: object) -> object:
-        return _printable(text or "").strip() if isinstance(text, str | None) else text
+        return printable(text or "").strip() if isinstance(text, str | None) else text
 
     @field_validator("title")
     @classmethod
@@ -74,7 +71,7 @@ class Look(BaseModel):
     @field_validator("clashes")
     @classmethod
     def _storable(cls, clashes: list[Busy]) -> list[Busy]:
-        return [replace(each, title=_printable(each.title), uid=_printable(each.uid)) for each in clashes]
+        return [replace(each, title=printable(each.title), uid=printable(each.uid)) for each in clashes]
 
     @property
     def is_free(self) -> bool:
@@ -111,7 +108,3 @@ def last_look(action: Action, attempts: Sequence[Effect]) -> Look | None:
     stored = [MeetingDetails.of(action).look, *(attempt.ticket.get("look") for attempt in attempts)]
     looks = [Look.model_validate(each) for each in stored if each]
     return next((look for look in reversed(looks) if look.is_about(Meeting.model_validate(action.args))), None)
-
-
-def _printable(text: str) -> str:
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", "", text)

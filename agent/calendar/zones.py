@@ -23,7 +23,7 @@ class UnknownZone(ValueError):
 class Zones:
     def __init__(self, calendar: Component, local: tzinfo) -> None:
         self._defined = {str(zone.get("TZID")): zone for zone in calendar.walk("VTIMEZONE")}
-        self._found: dict[str, tzinfo] = {}
+        self._zone = cache(self._look_up)
         self._floating = named_zone(str(calendar.get("X-WR-TIMEZONE", ""))) or local
 
     def place(self, event: Component) -> None:
@@ -42,11 +42,6 @@ class Zones:
         if not isinstance(value, datetime) or (value.tzinfo and not zone):
             return value
         return value.replace(tzinfo=zone or self._floating)
-
-    def _zone(self, name: str) -> tzinfo:
-        if name not in self._found:
-            self._found[name] = self._look_up(name)
-        return self._found[name]
 
     def _look_up(self, name: str) -> tzinfo:
         # A file's copy of a well-known zone is often cut short or out of date.

@@ -12,6 +12,17 @@ from agent.mail.message import Address, Mail
 MAX_BODY = 100_000
 
 
+def as_addresses(value: object) -> object:
+    """Reads typed text, or a list of it, as addresses. Anything else is left for the field's own type to refuse."""
+    if isinstance(value, list) and all(isinstance(entry, str) for entry in value):
+        value = "\n".join(value)
+    return parse_addresses(value or "") if isinstance(value, str | None) else value
+
+
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", "", text)
+
+
 class Draft(BaseModel):
     """Propose a mail. The owner reviews it before it is sent."""
 
@@ -20,22 +31,17 @@ class Draft(BaseModel):
     subject: str = Field(max_length=900)
     body: str = Field(max_length=MAX_BODY, description="Plain text, from greeting to sign-off, with no quoted mail")
 
-    @field_validator("to", "cc", mode="before")
-    @classmethod
-    def _addresses(cls, value: object) -> object:
-        if isinstance(value, list) and all(isinstance(entry, str) for entry in value):
-            value = "\n".join(value)
-        return parse_addresses(value or "") if isinstance(value, str | None) else value
+    _addresses = field_validator("to", "cc", mode="before")(as_addresses)
 
     @field_validator("subject")
     @classmethod
     def _one_line(cls, subject: str) -> str:
-        return " ".join(_printable(subject).splitlines()).strip()
+        return " ".join(printable(subject).splitlines()).strip()
 
     @field_validator("body")
     @classmethod
     def _has_text(cls, body: str) -> str:
-        body = _printable(body.replace("\r\n", "\n").replace("\r", "\n"))
+        body = printable(body.replace("\r\n", "\n").replace("\r", "\n"))
         if not body.strip():
             raise ValueError("Write the mail's text.")
         return body
@@ -43,10 +49,6 @@ class Draft(BaseModel):
     @property
     def recipients(self) -> list[str]:
         return unique([*self.to, *self.cc])
-
-
-def _printable(text: str) -> str:
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", "", text)
 
 
 @dataclass(frozen=True)
