@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 
 from agent.mail.charsets import clean, decode, one_line
-from agent.mail.flowed import unflow
 from agent.mail.limits import CUT, MAX_MARKUP, Allowance
 from agent.mail.links import Link
 from agent.mail.smime import signed_content
@@ -110,7 +109,7 @@ class Body:
         elif part.type == "text/enriched":
             text = re.sub(r"<(<)|<param>[^<]*</param>|</?[\w-]{1,60}>", r"\1", text)
         elif part.parameters.get("format", "").lower() == "flowed":
-            text = unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
+            text = _unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
         if text.strip(" \t\n\xa0\u200b\ufffc"):
             self.texts.append(text.rstrip().lstrip("\n"))
         if self.allowance.cut_short and CUT not in self.texts:
@@ -167,3 +166,18 @@ def _root(related: Part) -> Part:
 
 def _squeezed(text: str) -> str:
     return re.sub(r"\W+", "", text)
+
+
+def _unflow(text: str, *, delete_space: bool) -> str:
+    """Joins the soft line breaks of format=flowed text (RFC 3676)."""
+    paragraphs: list[tuple[int, list[str]]] = []
+    soft = False
+    for line in text.split("\n"):
+        content = line.lstrip(">")
+        depth, content = len(line) - len(content), content.removeprefix(" ")
+        signature = content == "-- "
+        if not soft or signature or paragraphs[-1][0] != depth:
+            paragraphs.append((depth, []))
+        soft = content.endswith(" ") and not signature
+        paragraphs[-1][1].append(content[:-1] if soft and delete_space else content)
+    return "\n".join(f"{'>' * depth}{' ' if depth else ''}{''.join(pieces)}" for depth, pieces in paragraphs)

@@ -15,8 +15,6 @@ from agent.mail.message import Attachment, Mail, Unreadable, forwarded
 from agent.mail.people import author, people
 from agent.mail.structure import Part, parse
 
-__all__ = ["MAX_BYTES", "read_mail", "read_with_files"]
-
 _MAIL_HEADERS = {"from", "to", "cc", "subject", "date", "message-id", "received", "content-type", "sender", "reply-to"}
 _OUTLOOK_FILE = b"\xd0\xcf\x11\xe0"
 _MAX_PARENTS = 100
