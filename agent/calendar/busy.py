@@ -11,7 +11,6 @@ from datetime import UTC, date, datetime, time, timedelta
 import recurring_ical_events
 from icalendar import Calendar, Component, vPeriod
 
-from agent.calendar.broken import days_it_may_touch
 from agent.calendar.zones import UnknownZone, Zones, all_of, moment, time_of
 from agent.connectors.calendar import Busy
 from agent.connectors.errors import Refused
@@ -137,10 +136,57 @@ def _end(occurrence: Component) -> date:
 
 def _unknown(event: Component, why: str, start: datetime, end: datetime) -> Busy:
     assert start.tzinfo
-    first, last = days_it_may_touch(event)
+    first, last = _days_it_may_touch(event)
     begins = max(start, moment(first, start.tzinfo)) if first else start
     ends = min(end, moment(last + _DAY, start.tzinfo)) if last else end
     return Busy(begins, ends, _title(event), str(event.get("UID", "")), why)
+
+
+def _days_it_may_touch(event: Component) -> tuple[date | None, date | None]:
+    """The first and last day that an unreadable event may cover, so that it does not make every day unknown.
+
+    Either is None if it cannot be worked out. A day is added on each side, in case the event's time zone is unknown:
+    no two zones are more than about a day apart.
+    """
+    if not (first := _day(_line(event, "DTSTART"))):
+        return None, None
+    try:
+        return first - _DAY, _last_start(event, first) + _length(event, first) + _DAY
+    except (ValueError, OverflowError, AttributeError, TypeError):
+        return first - _DAY, None
+
+
+def _last_start(event: Component, first: date) -> date:
+    if "RDATE" in event or any(name in (None, "RRULE", "RDATE") for name, _ in event.errors):
+        raise ValueError("It may repeat on any day.")
+    if "RRULE" not in event:
+        return first
+    if not (until := _day(_line(event, "RRULE").partition("UNTIL=")[2])):
+        raise ValueError("It may repeat for ever.")
+    return max(first, until)
+
+
+def _length(event: Component, first: date) -> timedelta:
+    if "DTEND" in event:
+        if not (last := _day(_line(event, "DTEND"))):
+            raise ValueError("Its end is broken.")
+        return abs(last - first)
+    if "DURATION" in event:
+        length: timedelta = time_of(event, "DURATION")
+        return abs(length) + _DAY
+    return timedelta()
+
+
+def _line(event: Component, name: str) -> str:
+    value = event.get(name)
+    return "" if value is None or isinstance(value, list) else value.to_ical().decode()
+
+
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text[:8]) if re.match(r"(19|2\d)\d{6}", text) else None
+    except ValueError:
+        return None
 
 
 def _published(calendar: Component, start: datetime, end: datetime) -> Iterator[Busy]:
