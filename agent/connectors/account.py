@@ -133,7 +133,8 @@ class MailAccount(Protocol):
 
     async def file_sent(self, raw: bytes, ticket: Ticket) -> None:
         """Put a copy in Sent, unless one is there. Most providers file it themselves as they send."""
-        return None
+        return
 
     async def close(self) -> None:
-        return None
+        """Only a provider with a connection of its own has anything to close."""
+        return

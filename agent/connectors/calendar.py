@@ -64,4 +64,4 @@ class CalendarAccount(Protocol):
 
     async def close(self) -> None:
         """Only a calendar with a connection of its own has anything to close."""
-        return None
+        return
