@@ -32,7 +32,8 @@ class Zones:
             for line in all_of(event, name):
                 zone = self._zone(str(line.params["TZID"])) if "TZID" in line.params else None
                 for value in getattr(line, "dts", [line]):
-                    if line.params.get("VALUE") == "DATE" and isinstance(value.dt, datetime) and _is_midnight(value.dt):
+                    at_midnight = isinstance(value.dt, datetime) and value.dt.time() == time()
+                    if at_midnight and line.params.get("VALUE") == "DATE":
                         value.dt = value.dt.date()
                     value.dt = self._placed(value.dt, zone)
 
@@ -105,7 +106,3 @@ def time_of(event: Component, name: str) -> Any:
 def all_of(component: Component, name: str) -> list[Any]:
     found: list[vDDDTypes] | vDDDTypes = component.get(name, [])
     return found if isinstance(found, list) else [found]
-
-
-def _is_midnight(at: datetime) -> bool:
-    return at.time() == time()

@@ -56,9 +56,8 @@ def read_report(root: Part, sender: Address, text: str, allowance: Allowance) ->
     failures, delays = _statuses("\n\n".join(statuses))
     if not failures and not delays:
         words = f"{root.headers.text('subject')}\n{notice}"
-        if any(re.search(r"(?im)^action: *(?:deliver|relay|expand)", status) for status in statuses):
-            return Report(notice)
-        if _DELAYED.search(words) and not _GAVE_UP.search(words):
+        delivered = any(re.search(r"(?im)^action: *(?:deliver|relay|expand)", status) for status in statuses)
+        if delivered or (_DELAYED.search(words) and not _GAVE_UP.search(words)):
             return Report(notice)
         if not _FAILED.search(words) and "x-failed-recipients" not in root.headers:
             return None

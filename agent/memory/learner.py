@@ -119,7 +119,9 @@ def _may_change(target: Memory, evidence: Evidence) -> bool:
 def _checked(proposal: Proposed, evidence: Evidence, target: Memory | None) -> Content | None:
     text = proposal.text.strip().replace("\0", "")
     own = _persons_words(evidence)
-    if not _is_a_lesson(text, own) or not _grounded(text, f"{own} {evidence.correspondent} {target and target.text}"):
+    known = f"{own} {evidence.correspondent} {target and target.text}".lower()
+    grounded = all(each.lower() in known for each in _PARTICULAR.findall(text))
+    if not (grounded and _is_a_lesson(text, own)):
         return None
     who = evidence.correspondent
     scope = {"everyone": EVERYONE, "sender": who, "domain": who and circle_of(who)}[proposal.scope]
@@ -155,10 +157,6 @@ def _is_a_lesson(text: str, own: str) -> bool:
         rf"</?(edit|said|typed|sent)>|^(Removed|Added|Correspondent):|{_EXISTING}|…|^m\d+ \(", text, re.M
     )
     return len(words_of(text)) >= 2 and len(text) <= _LONGEST and not (echoes or markup or _NOTHING.match(text))
-
-
-def _grounded(text: str, known: str) -> bool:
-    return all(each.lower() in known.lower() for each in _PARTICULAR.findall(text))
 
 
 def _was_said(slot: str, value: str, own: str) -> bool:
