@@ -27,13 +27,5 @@ async def record(
 async def about(
     sql: Sql, approval: Approval, event: str, /, *, actor: str | None = None, version: int | None = None, **detail: Any
 ) -> None:
-    await record(
-        sql,
-        approval.team_id,
-        event,
-        actor=actor,
-        desk_id=approval.desk_id,
-        approval_id=approval.id,
-        version=version or approval.version,
-        **detail,
-    )
+    ids = {"desk_id": approval.desk_id, "approval_id": approval.id, "version": version or approval.version}
+    await record(sql, approval.team_id, event, actor=actor, **ids, **detail)

@@ -30,11 +30,8 @@ async def extend(sql: Sql, team_id: str, person: str, gap: timedelta) -> None:
 
 async def changed(sql: Sql, team_id: str, person: str, *, after: float) -> None:
     """Queues a redraw of the burst's summary in `after` seconds, unless one is queued already."""
-    if await sql.fetchval(
-        "UPDATE bursts SET stale = true WHERE team_id = $1 AND person = $2 AND NOT stale RETURNING true",
-        team_id,
-        person,
-    ):
+    went_stale = "UPDATE bursts SET stale = true WHERE team_id = $1 AND person = $2 AND NOT stale RETURNING true"
+    if await sql.fetchval(went_stale, team_id, person):
         await queue.enqueue(sql, "sum_up_burst", after=after, person=person)
 
 

@@ -36,11 +36,8 @@ async def of_approval(sql: Sql, approval_id: int) -> list[Effect]:
 
 
 async def named(sql: Sql, mailbox_id: int, external_ids: list[str]) -> Effect | None:
-    row = await sql.fetchrow(
-        "SELECT * FROM effects WHERE mailbox_id = $1 AND external_id = ANY($2) ORDER BY started_at DESC LIMIT 1",
-        mailbox_id,
-        external_ids,
-    )
+    query = "SELECT * FROM effects WHERE mailbox_id = $1 AND external_id = ANY($2) ORDER BY started_at DESC LIMIT 1"
+    row = await sql.fetchrow(query, mailbox_id, external_ids)
     return Effect(**row) if row else None
 
 

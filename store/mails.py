@@ -86,9 +86,5 @@ async def note_answer(sql: Sql, mailbox_id: int, message_ids: list[str], recipie
 
 async def is_answered(sql: Sql, mailbox_id: int, message_id: str | None, senders: list[str]) -> bool:
     """Whether a reply to that mail went to one of `senders`. A forward to someone else does not count."""
-    return bool(
-        await sql.fetchval(
-            "SELECT true FROM answers WHERE mailbox_id = $1 AND message_id = $2 AND recipient = ANY($3) LIMIT 1",
-            *(mailbox_id, message_id, senders),
-        )
-    )
+    query = "SELECT true FROM answers WHERE mailbox_id = $1 AND message_id = $2 AND recipient = ANY($3) LIMIT 1"
+    return bool(await sql.fetchval(query, mailbox_id, message_id, senders))

@@ -138,10 +138,5 @@ async def republish_unposted(sql: Sql, team_id: str, channel: str) -> None:
 
 async def unconfirmed_before(sql: Sql, team_id: str, channel: str, moment: datetime) -> bool:
     """Whether a post to the channel was attempted before `moment`, and Slack has not yet confirmed it."""
-    return bool(
-        await sql.fetchval(
-            """SELECT true FROM posts WHERE team_id = $1 AND channel = $2 AND ts IS NULL AND attempted_at < $3
-               LIMIT 1""",
-            *(team_id, channel, moment),
-        )
-    )
+    query = "SELECT true FROM posts WHERE team_id = $1 AND channel = $2 AND ts IS NULL AND attempted_at < $3 LIMIT 1"
+    return bool(await sql.fetchval(query, team_id, channel, moment))

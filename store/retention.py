@@ -43,13 +43,8 @@ async def prune(db: Database, team_id: str, days: int) -> tuple[int, int]:
     threads = await _prune_threads(db, team_id, cutoff)
     for table, old in _OLD_ROWS.items():
         await _in_batches(db, f"DELETE FROM {table}", table, old, team_id, cutoff)
-    await _in_batches(
-        db,
-        "UPDATE posts SET content = NULL, response_url = NULL",
-        "posts",
-        "team_id = $1 AND created_at < $2 AND (content IS NOT NULL OR response_url IS NOT NULL)",
-        *(team_id, cutoff),
-    )
+    old_posts = "team_id = $1 AND created_at < $2 AND (content IS NOT NULL OR response_url IS NOT NULL)"
+    await _in_batches(db, "UPDATE posts SET content = NULL, response_url = NULL", "posts", old_posts, team_id, cutoff)
     for table, column in _BOOKKEEPING.items():
         await _in_batches(db, f"DELETE FROM {table}", table, f"{column} < $1", max(cutoff, now - _BOOKKEEPING_LASTS))
     return threads, await _prune_mails(db, team_id, cutoff)

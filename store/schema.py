@@ -14,11 +14,8 @@ _LOCK = 0x636F756E74657273
 
 def _migrations() -> dict[str, str]:
     folder = files("store") / "migrations"
-    return {
-        path.name.removesuffix(".sql"): path.read_text(encoding="utf-8")
-        for path in sorted(folder.iterdir(), key=lambda path: path.name)
-        if path.name.endswith(".sql")
-    }
+    paths = sorted((path for path in folder.iterdir() if path.name.endswith(".sql")), key=lambda path: path.name)
+    return {path.name.removesuffix(".sql"): path.read_text(encoding="utf-8") for path in paths}
 
 
 async def migrate(url: str) -> None:

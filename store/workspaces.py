@@ -14,10 +14,5 @@ async def register(sql: Sql, team_id: str, vault: Vault) -> None:
 
 async def claim_event(sql: Sql, team_id: str, key: str) -> bool:
     """Claims a Slack event: True the first time only. Call it in the transaction that acts on the event."""
-    return bool(
-        await sql.fetchval(
-            "INSERT INTO slack_events (team_id, key) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true",
-            team_id,
-            key,
-        )
-    )
+    claim = "INSERT INTO slack_events (team_id, key) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
+    return bool(await sql.fetchval(claim, team_id, key))

@@ -56,16 +56,8 @@ def google_app(client_id: str, client_secret: str, url: str | None = None) -> Ap
 
 def microsoft_app(client_id: str, client_secret: str, tenant: str, login_url: str, graph_url: str) -> App:
     login, graph = f"{login_url.rstrip('/')}/{tenant}/oauth2/v2.0", f"{graph_url.rstrip('/')}/v1.0"
-    return App(
-        "microsoft",
-        client_id,
-        client_secret,
-        f"{login}/authorize",
-        f"{login}/token",
-        graph,
-        graph,
-        f"{login}/devicecode",
-    )
+    urls = {"authorize_url": f"{login}/authorize", "token_url": f"{login}/token", "device_url": f"{login}/devicecode"}
+    return App("microsoft", client_id, client_secret, **urls, mail_url=graph, calendar_url=graph)
 
 
 class Clock:

@@ -13,7 +13,7 @@ from datetime import datetime
 
 from agent.connectors.account import Arrival, Change, Cursor, Found, MailAccount, Query, Receipt, Ticket
 from agent.connectors.found import headers_of
-from agent.mail.address_list import AddressList
+from agent.mail.addresses import AddressList
 from agent.mail.compose import Outgoing
 from agent.mail.draft import Identity
 from agent.mail.message import Mail, Unreadable

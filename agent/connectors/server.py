@@ -7,6 +7,7 @@ from functools import cache
 from typing import Literal, Self
 from urllib.parse import unquote, urlsplit
 
+Security = Literal["tls", "starttls", "none"]
 _PORTS = {"imap": 143, "imaps": 993, "smtp": 587, "smtps": 465}
 
 
@@ -15,7 +16,7 @@ class Server:
     host: str
     port: int
     user: str
-    security: Literal["tls", "starttls", "none"]
+    security: Security
     guarded: bool = False
     """Whether the server was typed in Slack, in which case it must not be on a private network."""
 
@@ -31,15 +32,11 @@ class Server:
             raise ValueError(f"That is not an {protocol.upper()} URL. Write it like {example}.")
         if parts.password is not None:
             raise ValueError(f"Leave the password out of the {protocol.upper()} URL, and give it separately.")
-        if not (unquote(parts.username or "") + parts.hostname).isprintable():
+        user, host = unquote(parts.username or ""), parts.hostname
+        if not (user + host).isprintable():
             raise ValueError(f"The {protocol.upper()} URL holds a control character. Write it like {example}.")
-        return cls(
-            parts.hostname,
-            port or _PORTS[parts.scheme],
-            unquote(parts.username or "") or default_user,
-            "tls" if parts.scheme != protocol else "none" if is_loopback(parts.hostname) else "starttls",
-            guarded,
-        )
+        security: Security = "tls" if parts.scheme != protocol else "none" if is_loopback(host) else "starttls"
+        return cls(host, port or _PORTS[parts.scheme], user or default_user, security, guarded)
 
 
 def is_loopback(host: str) -> bool:

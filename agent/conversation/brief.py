@@ -1,11 +1,13 @@
 """What the supervisor is told: its task, the recent conversation, and the request."""
 
+import json
 from datetime import datetime, timedelta
 
-from agent.conversation.cards_seen import show_card
+from agent.conversation.lookup import Lookup
 from agent.conversation.turn import Turn
 from agent.core.fence import RULE, fence
 from store import found_mails, requests
+from store.found_mails import CardSeen
 
 FINISHED = "DONE"
 
@@ -46,6 +48,13 @@ _CARDS = 3
 _MAILS_AN_ANSWER = 10
 _MAILS = 20
 _LONGEST_REQUEST = 12_000
+_WAITS = {
+    "draft": "a draft reply waits for approval",
+    "question": "a question about it waits for an answer",
+    "notice": "a notice waits to be read",
+    "trouble": "it could not be handled, and its card waits",
+}
+_ENDED = {"done": "approved and done", "rejected": "dismissed"}
 
 
 def instructions(turn: Turn, now: datetime) -> str:
@@ -81,3 +90,21 @@ async def brief(turn: Turn) -> str:
         parts += ["Already found for this request:", *(each.shown(0) for each in found)]
     rest = "\n[The rest is too long to read. Say so.]" if len(request.text) > _LONGEST_REQUEST else ""
     return "\n\n".join([*parts, f"The request:\n{request.text[:_LONGEST_REQUEST]}{rest}"])
+
+
+def standing(card: CardSeen) -> str:
+    if card.snoozed and not card.outcome:
+        return "they snoozed its card, so it can wait"
+    if not card.outcome:
+        return _WAITS.get(card.action.kind, "a card waits for approval")
+    replied = card.outcome == "done" and card.action.name == "write_email"
+    return "already answered" if replied else _ENDED.get(card.outcome, "dealt with")
+
+
+async def show_card(lookup: Lookup, card: CardSeen) -> str:
+    action = card.action
+    state = _ENDED.get(card.outcome, "closed") if card.outcome else "waiting"
+    lines = [f"Card c{card.id}: {action.name}, {state}", fence(json.dumps(action.args, ensure_ascii=False)[:500])]
+    if mail_id := action.details.mail_id:
+        lines.append(f"It is about {(await lookup.stored(card.mailbox_id, mail_id)).shown(200)}")
+    return "\n".join(lines)

@@ -8,7 +8,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
 from agent.connectors.account import Query
-from agent.conversation.cards_seen import show_card, standing
+from agent.conversation.brief import show_card, standing
 from agent.conversation.lookup import Lookup, Named
 from agent.conversation.turn import Result, Turn
 from agent.core.fence import RULE

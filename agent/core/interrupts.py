@@ -67,16 +67,8 @@ class Request:
 
 
 def own_request(interrupt_id: str, value: dict[str, Any]) -> Request:
-    """Read an interrupt raised by `agent.review`: LangChain's per-call shape, with our card's fields added."""
-    action = Action(
-        kind=value["kind"],
-        name=value["name"],
-        args=value["args"],
-        allowed=value["allowed"],
-        call_id=value["tool_call_id"],
-        description=value["description"],
-        details=value["details"],
-    )
+    """Read an interrupt raised by `agent.core.review`: LangChain's per-call shape, with our card's fields added."""
+    action = Action.model_validate(value | {"call_id": value["tool_call_id"]})
     return Request(interrupt_id, [action], lambda decisions: as_langchain_decision(decisions[0]))
 
 

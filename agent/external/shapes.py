@@ -79,12 +79,10 @@ def _batched(id: str, value: dict[str, Any]) -> Request:
     if [config["action_name"] for config in configs] != [each["name"] for each in asked]:
         by_name = {config["action_name"]: config for config in configs}
         configs = [by_name[each["name"]] for each in asked]
-    actions = [
-        _tool(
-            each["name"], each["args"], each.get("description"), config["allowed_decisions"], config.get("args_schema")
-        )
-        for each, config in zip(asked, configs, strict=True)
-    ]
+    actions = []
+    for each, config in zip(asked, configs, strict=True):
+        allowed, schema = config["allowed_decisions"], config.get("args_schema")
+        actions.append(_tool(each["name"], each["args"], each.get("description"), allowed, schema))
 
     def answer(decisions: Sequence[Decision]) -> Any:
         words = list(map(_for_langchain, actions, [each["args"] for each in asked], decisions))
@@ -95,15 +93,10 @@ def _batched(id: str, value: dict[str, Any]) -> Request:
 
 def _agent_inbox(id: str, items: Sequence[dict[str, Any]]) -> Request:
     asked = [item["action_request"] for item in items]
-    actions = [
-        _tool(
-            each["action"],
-            each["args"],
-            item.get("description"),
-            [kind for kind, flag in _INBOX_FLAGS.items() if item["config"].get(flag)],
-        )
-        for each, item in zip(asked, items, strict=True)
-    ]
+    actions = []
+    for each, item in zip(asked, items, strict=True):
+        allowed = [kind for kind, flag in _INBOX_FLAGS.items() if item["config"].get(flag)]
+        actions.append(_tool(each["action"], each["args"], item.get("description"), allowed))
 
     def answer(decisions: Sequence[Decision]) -> Any:
         words = list(map(_for_agent_inbox, actions, [each["args"] for each in asked], decisions))

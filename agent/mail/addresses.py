@@ -1,6 +1,7 @@
-"""Addresses as people and models type them."""
+"""Addresses, and lists of them, as people and models type them."""
 
 import re
+from contextlib import suppress
 
 import idna
 
@@ -43,3 +44,33 @@ def for_the_wire(address: str) -> str:
         raise ValueError(f"“{address[:80]}” is not a mail address.")
     # Python's own codec follows the older standard, which turns straße.example into another domain, strasse.example.
     return address if domain.isascii() else f"{local}@{idna.encode(domain, uts46=True).decode()}"
+
+
+class AddressList:
+    """A domain stands for its subdomains too, and an address for its `+tag` forms."""
+
+    def __init__(self, typed: str) -> None:
+        """Raises ValueError naming the first entry that is neither an address nor a domain."""
+        self.entries: set[str] = set()
+        for entry in typed.replace(",", " ").replace(";", " ").split():
+            bare = entry.removeprefix("*").removeprefix("@").removeprefix(".")
+            if not is_address(address := bare if "@" in bare else f"someone@{bare}"):
+                raise ValueError(f"“{entry}” is neither an address like ben@example.com nor a domain like example.com")
+            local, domain = _parts(address)
+            self.entries.add(f"{local}@{domain}" if "@" in bare else domain)
+
+    def __bool__(self) -> bool:
+        return bool(self.entries)
+
+    def __contains__(self, address: str) -> bool:
+        local, domain = _parts(address)
+        labels = domain.split(".")
+        domains = (".".join(labels[start:]) for start in range(len(labels)))
+        return not self.entries.isdisjoint([f"{local}@{domain}", f"{local.partition('+')[0]}@{domain}", *domains])
+
+
+def _parts(address: str) -> tuple[str, str]:
+    local, _, domain = address.lower().rstrip(".").rpartition("@")
+    with suppress(ValueError):
+        domain = for_the_wire(f"someone@{domain}").partition("@")[2]
+    return local.strip('"'), domain

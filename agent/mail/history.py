@@ -38,11 +38,8 @@ class Context:
         return any(len(name) > 3 and _names(quoted_sender, name) for name in names)
 
     def is_signed_by(self, line: str) -> bool:
-        return (
-            len(line) < 80
-            and bool(self.writer)
-            and (line == self.writer.partition(" ")[0] or line.startswith(self.writer))
-        )
+        is_their_name = line == self.writer.partition(" ")[0] or line.startswith(self.writer)
+        return len(line) < 80 and bool(self.writer) and is_their_name
 
     def has_colour_in(self, history: str) -> bool:
         return any(answer in history for answer in self.coloured_answers)

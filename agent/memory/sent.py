@@ -31,11 +31,8 @@ def usual_rules(letters: Sequence[Letter]) -> list[Content]:
         seen[Kind.SIGN_OFF.slot(letter.language)][letter.sign_off] += 1
         seen[Kind.SIGNATURE][letter.signature] += 1
     usual = {slot: counts.most_common(1)[0] for slot, counts in seen.items()}
-    return [
-        rule(slot, value, EVERYONE)
-        for slot, (value, times) in usual.items()
-        if value and times >= 2 and times * 2 > seen[slot].total()
-    ]
+    habits = {slot: value for slot, (value, times) in usual.items() if times >= 2 and times * 2 > seen[slot].total()}
+    return [rule(slot, value, EVERYONE) for slot, value in habits.items() if value]
 
 
 def tone_samples(letters: Sequence[Letter]) -> str:

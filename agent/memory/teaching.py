@@ -132,9 +132,6 @@ class Teaching:
 
 def _last_word_on(slot: str, changes: list[Change], reset: datetime | None) -> datetime | None:
     """When the slot's rule was last stated, undone, forgotten or reset. Earlier edits do not count towards a rule."""
-    moments = [
-        change.at
-        for change in changes
-        if change.source != "edit" and slot in change.after.rules | (change.before or change.after).rules
-    ]
+    stated = (change for change in changes if change.source != "edit")
+    moments = [change.at for change in stated if slot in change.after.rules | (change.before or change.after).rules]
     return max(filter(None, [*moments, reset]), default=None)

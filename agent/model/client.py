@@ -157,3 +157,15 @@ def failure_of(error: Exception) -> ModelFailed:
         status = error.status_code
         return ModelFailed(f"The model's server answered with error {status}.", outage=status >= 500)
     return ModelFailed(UNUSABLE)
+
+
+def tokens_in(response: LLMResult | None) -> tuple[int, int] | None:
+    """A call's input and output tokens. Failed calls count too, since an answer that breaks its schema is paid for."""
+    generations = [each for batch in response.generations for each in batch] if response else []
+    message = getattr(generations[0], "message", None) if generations else None
+    body = getattr(message, "response_metadata", {}).get("body")
+    used = getattr(message, "usage_metadata", None) or (body.get("usage") if isinstance(body, dict) else None)
+    if not isinstance(used, dict):
+        return None
+    read = used.get("input_tokens") or used.get("prompt_tokens") or 0
+    return read, used.get("output_tokens") or used.get("completion_tokens") or 0

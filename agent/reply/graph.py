@@ -19,7 +19,7 @@ from agent.mail.draft import Identity, reply_recipients
 from agent.mail.message import Mail
 from agent.model.client import ModelFailed
 from agent.reply.drafter import WRITE_REPLY, Drafting, earlier_mails, reply_details
-from agent.reply.sort_mail import sort_mail
+from agent.reply.triage import sort_mail
 from store import mails
 
 TASK = """\

@@ -4,9 +4,12 @@ import asyncio
 
 from bot.approvals.lifecycle import erase_thread
 from bot.mail.disconnect import disconnect_mailbox
-from bot.services import Services
+from bot.services import ActionType, Services
+from bot.slack.blocks import small
+from bot.slack.card import Face
 from store import audit, erasure, homes, mailboxes, retention
 from store.database import Sql
+from store.retention import ERASED
 
 
 async def erase_person(services: Services, person: str) -> int:
@@ -43,3 +46,14 @@ async def _outlast_running_jobs(sql: Sql) -> None:
     while running:
         await asyncio.sleep(0.1)
         running &= await erasure.running_jobs(sql)
+
+
+_NO_TEXT = "The text of this card is no longer kept"
+
+
+ERASED_CARD = ActionType(
+    kind=ERASED,
+    face=lambda card, short: Face(_NO_TEXT, [small(_NO_TEXT)], []),
+    title=lambda card: _NO_TEXT,
+    done="Done",
+)

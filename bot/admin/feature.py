@@ -1,6 +1,7 @@
 """The jobs, pages and loops for retention, erasure, metrics and outage alerts."""
 
-from bot.admin import chores, notes, outages
+from bot.admin import chores, outages
+from bot.admin.erase import ERASED_CARD
 from bot.admin.metrics import metrics
 from bot.admin.unpost import unpost
 from bot.services import Feature
@@ -8,6 +9,6 @@ from bot.services import Feature
 ADMIN = Feature(
     jobs={"prune": chores.prune, "unpost": unpost, "probe_model": outages.probe_model},
     pages={"/metrics": metrics},
-    actions=(notes.ERASED_CARD,),
+    actions=(ERASED_CARD,),
     loops=(chores.keep_up_chores, outages.watch_intake),
 )

@@ -1,7 +1,7 @@
 """Makes a restored database safe to run. The ledger has forgotten every send since the backup."""
 
-from bot.admin import notes
 from bot.approvals import lifecycle
+from bot.slack.blocks import Block, warning
 from bot.slack.card import Card, Extras
 from store import backups
 from store.database import Database
@@ -21,4 +21,8 @@ async def after_restore(db: Database) -> int:
 
 
 def warn_of_restore(card: Card) -> Extras:
-    return Extras([notes.restored()] if card.restored and card.approval.state == "open" else [])
+    return Extras([restored()] if card.restored and card.approval.state == "open" else [])
+
+
+def restored() -> Block:
+    return warning("Restored from a backup.", "This may have been sent or dealt with since. Check before you approve.")

@@ -10,8 +10,7 @@ from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
-from agent.model.client import ModelFailed
-from agent.model.token_counts import tokens_in
+from agent.model.client import ModelFailed, tokens_in
 from bot.services import Services
 from store import usage
 from store.database import OUTAGES

@@ -2,9 +2,9 @@
 
 import logging
 
-from bot.admin import notes
 from bot.approvals.publish import publish
 from bot.services import Services
+from bot.slack.blocks import Message, says
 from bot.slack.client import SlackRefused
 from store import erasure, posts
 
@@ -22,7 +22,7 @@ async def unpost(services: Services, key: str) -> None:
     if post and post.attempted_at and not post.ts:
         # Slack's answer to the post was lost. Publishing finds the message, and blanks it.
         async with db.transaction() as sql:
-            await posts.note(sql, team_id, key, notes.blank().payload(), channel=post.channel)
+            await posts.note(sql, team_id, key, blank().payload(), channel=post.channel)
         await publish(services, key)
     async with services.locks.hold(f"post:{key}"):
         post = await posts.get(db, team_id, key)
@@ -43,4 +43,8 @@ async def _remove(services: Services, channel: str, ts: str) -> None:
     except SlackRefused as refusal:
         if refusal.code not in _KEPT:
             raise
-        await services.slack.call("chat.update", channel=channel, ts=ts, **notes.blank().payload())
+        await services.slack.call("chat.update", channel=channel, ts=ts, **blank().payload())
+
+
+def blank() -> Message:
+    return says("This message was erased.")

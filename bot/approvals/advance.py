@@ -7,13 +7,13 @@ from functools import partial
 from agent.core.interrupts import NO_ANSWER, Respond
 from agent.mail.message import Mail
 from agent.runner import Halted, Position, Runner
-from bot.approvals import ledger, notes
+from bot.approvals import ledger
 from bot.approvals.cards import as_card
 from bot.approvals.decide import Refusal, decide
 from bot.approvals.publish import publish
 from bot.approvals.reconcile import decision_of, reconcile
 from bot.approvals.refusals import explain
-from bot.approvals.thread_notes import say_in_thread
+from bot.approvals.thread_notes import left_paused, say_in_thread, stuck, stuck_key
 from bot.services import Graph, Services
 from bot.slack.blocks import mention, says
 from bot.slack.card import Ref
@@ -143,7 +143,7 @@ class _Driver:
             await reconcile(self.services, sql, self.snapshot, [])
             await threads.drop_inputs(sql, thread.id)
             await threads.finish(sql, thread.id)
-            await say_in_thread(sql, thread, "paused", notes.left_paused())
+            await say_in_thread(sql, thread, "paused", left_paused())
 
 
 async def _apply_held_words(services: Services, sql: Sql, position: Position, approval: Approval) -> bool:
@@ -172,8 +172,8 @@ async def _failed(services: Services, snapshot: ThreadSnapshot, failures: int) -
         await posts.note(
             sql,
             thread.team_id,
-            notes.stuck_key(thread.id),
-            notes.stuck(thread.id, mail).payload(),
+            stuck_key(thread.id),
+            stuck(thread.id, mail).payload(),
             recipient=desk.owner,
             # Not the desk's channel, which may be one that mail must not be posted in yet.
             channel=thread.channel or (None if desk.owner else desk.channel),

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from agent.core.interrupts import Approve, Decision, Reject, Respond
-from bot.approvals import modals, notes, tool_cards
+from bot.approvals import modals, tool_cards
 from bot.approvals.cards import card_modal, load_card
 from bot.approvals.decide import Refusal, decide, refusal_to_act
 from bot.approvals.permissions import may_read
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import acknowledgement, explain
+from bot.approvals.thread_notes import stuck_key
 from bot.services import Services
 from bot.slack.blocks import Block, fits_a_modal, notice_modal, says
 from bot.slack.card import Card, Ref
@@ -84,7 +85,7 @@ async def wake(services: Services, click: Click) -> None:
     async with services.db.transaction() as sql:
         thread = await threads.get(sql, services.team_id, int(click.value))
         content = says("I tried again. The result is on its card.").payload()
-        await posts.note(sql, thread.team_id, notes.stuck_key(thread.id), content, recipient=click.user)
+        await posts.note(sql, thread.team_id, stuck_key(thread.id), content, recipient=click.user)
         await threads.wake(sql, thread.id)
 
 

@@ -1,6 +1,6 @@
 """Cards, forms and decisions, for any graph."""
 
-from bot.approvals import clicks, submissions, tool_cards
+from bot.approvals import clicks, modals, tool_cards
 from bot.approvals.advance import advance
 from bot.approvals.hear import hear_later
 from bot.approvals.private_reply import whisper
@@ -27,9 +27,9 @@ APPROVALS = Feature(
         AgentAction.MESSAGES: clicks.show_messages,
     },
     forms={
-        CardAction.EDIT: submissions.edited,
-        CardAction.REJECT: submissions.rejected,
-        CardAction.RESPOND: submissions.responded,
+        CardAction.EDIT: modals.edited,
+        CardAction.REJECT: modals.rejected,
+        CardAction.RESPOND: modals.responded,
     },
     actions=(tool_cards.TOOL_CALL, tool_cards.AGENTS_QUESTION, tool_cards.FINAL_ANSWER, tool_cards.TOOL_RESULT),
 )

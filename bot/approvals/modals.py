@@ -1,8 +1,14 @@
-"""The modals that a card opens."""
+"""The modals that a card opens, and their submission. A form that cannot be accepted stays open with what was typed."""
 
 from typing import Any
 
+from agent.core.interrupts import Decision, Edit, Reject, Respond
 from agent.mail.message import Mail
+from bot.approvals import modals
+from bot.approvals.cards import load_card
+from bot.approvals.decide import Refusal, decide
+from bot.approvals.refusals import explain
+from bot.services import Services
 from bot.slack.blocks import (
     Block,
     divider,
@@ -19,8 +25,8 @@ from bot.slack.blocks import (
     text_box,
     when,
 )
-from bot.slack.card import Card, CardAction
-from bot.slack.payloads import Submission
+from bot.slack.card import Card, CardAction, Ref
+from bot.slack.payloads import Payload, Submission, field_errors
 
 _NOTICE = "notice"
 
@@ -92,3 +98,43 @@ def reopened(view: dict[str, Any], blocks: list[Block], metadata: dict[str, Any]
 def with_notice(form: Submission, words: str, ref: str) -> Block:
     kept = [block for block in form.view["blocks"] if block.get("block_id") != _NOTICE]
     return reopened(form.view, [{**section(f"⚠️ {words}"), "block_id": _NOTICE}, *kept], form.metadata | {"ref": ref})
+
+
+async def edited(services: Services, form: Submission) -> Payload | None:
+    card = await load_card(services, services.db, Ref.parse(form.metadata["ref"]).approval_id)
+    if not card:
+        return _refused(form, Refusal("gone"))
+    if not card.type.read_edit:
+        return _refused(form, Refusal("not_offered", card))
+    return await _decide(services, form, Edit(card.type.read_edit(card, form)), may_have_gone=bool(card.unknown))
+
+
+async def rejected(services: Services, form: Submission) -> Payload | None:
+    return await _decide(services, form, Reject(form.text("words").strip()))
+
+
+async def responded(services: Services, form: Submission) -> Payload | None:
+    if not (words := form.text("words").strip()):
+        return field_errors(form, {"words": "Write a few words."})
+    return await _decide(services, form, Respond(words))
+
+
+async def _decide(
+    services: Services, form: Submission, decision: Decision, *, may_have_gone: bool = False
+) -> Payload | None:
+    async with services.db.transaction() as sql:
+        outcome = await decide(services, sql, form.user, Ref.parse(form.metadata["ref"]), decision)
+    # Clearing also closes the card's own modal, if the form was opened from there.
+    return _refused(form, outcome, may_have_gone) if isinstance(outcome, Refusal) else {"response_action": "clear"}
+
+
+def _refused(form: Submission, refusal: Refusal, may_have_gone: bool = False) -> Payload:
+    ref, words = form.metadata["ref"], explain(refusal, form.user)
+    if refusal.why == "old_version" and refusal.card:
+        author = refusal.card.approval.author
+        ref = refusal.card.ref
+        who = f"<@{author}> changed the card" if author else "The card changed"
+        words = f"{who} while you were typing. Your text is kept here. Submit it again to use it, or cancel."
+        if may_have_gone:
+            words = f"*A reply may have been sent already:* read the card first. {words}"
+    return {"response_action": "update", "view": modals.with_notice(form, words, ref)}

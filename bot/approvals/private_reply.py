@@ -4,7 +4,7 @@ from typing import Any
 
 from bot.approvals.publish import INERT
 from bot.services import Services
-from bot.slack.blocks import Message
+from bot.slack.blocks import Message, given
 from bot.slack.client import SlackRefused
 from bot.slack.payloads import Click, Command, Said
 from store import queue
@@ -33,11 +33,7 @@ async def whisper(
     response_url: str | None = None,
 ) -> None:
     slack = services.slack
-    private = {
-        "response_type": "ephemeral",
-        "replace_original": False,
-        **({"thread_ts": thread_ts} if thread_ts else {}),
-    }
+    private = {"response_type": "ephemeral", "replace_original": False, **given(thread_ts=thread_ts)}
     if response_url and await slack.respond(response_url, **private, **content, **INERT):
         return
     try:

@@ -13,7 +13,7 @@ from agent.external.shapes import plain_data
 from agent.external.transcript import as_text
 from agent.mail.addresses import is_address, parse_addresses
 from bot.slack import blocks
-from bot.slack.blocks import Block, one_line, option, text_box, width
+from bot.slack.blocks import Block, given, one_line, option, text_box, width
 from bot.slack.long_text import long_field, read_long
 from bot.slack.payloads import Submission
 
@@ -76,7 +76,7 @@ class NumberInput(Input):
         return f"{Decimal(repr(value)):f}"
 
     def element(self, shown: str) -> Block:
-        return {"type": "number_input", "is_decimal_allowed": not self.whole, **_initial("value", shown)}
+        return {"type": "number_input", "is_decimal_allowed": not self.whole, **given(initial_value=shown)}
 
     def parse(self, typed: str) -> int | float:
         if re.fullmatch(r"[+-]?\d{1,300}", typed):
@@ -88,7 +88,7 @@ class NumberInput(Input):
 
 class DateInput(Input):
     def element(self, shown: str) -> Block:
-        return {"type": "datepicker", **_initial("date", shown)}
+        return {"type": "datepicker", **given(initial_date=shown)}
 
 
 class MomentInput(Input):
@@ -105,7 +105,7 @@ class MomentInput(Input):
 
 class AddressInput(Input):
     def element(self, shown: str) -> Block:
-        return {"type": "email_text_input", **_initial("value", shown)}
+        return {"type": "email_text_input", **given(initial_value=shown)}
 
     def parse(self, typed: str) -> str:
         if not is_address(typed):
@@ -150,7 +150,7 @@ class ChoiceInput(Input):
 
     def element(self, shown: Any) -> Block:
         options = self._options()
-        return {"type": "static_select", "options": options, **_initial("option", shown and options[int(shown)])}
+        return {"type": "static_select", "options": options, **given(initial_option=shown and options[int(shown)])}
 
     def parse(self, typed: Any) -> Any:
         return self.choices[int(typed)]
@@ -169,7 +169,7 @@ class ChoicesInput(ChoiceInput):
     def element(self, shown: Any) -> Block:
         options = self._options()
         chosen = [options[int(place)] for place in dict.fromkeys(shown)]
-        return {"type": "multi_static_select", "options": options, **_initial("options", chosen)}
+        return {"type": "multi_static_select", "options": options, **given(initial_options=chosen)}
 
     def typed(self, form: Submission, id: str) -> Any:
         return form.values.get(id) or []
@@ -266,10 +266,6 @@ def _format_of(text: str) -> str | None:
     except ValueError:
         return None
     return "email" if is_address(text) else None
-
-
-def _initial(name: str, value: Any) -> Block:
-    return {f"initial_{name}": value} if value else {}
 
 
 def _finite(text: str) -> bool:

@@ -1,6 +1,8 @@
-"""Says something about a thread, in the place where its people are looking."""
+"""Short messages about a thread, and the place where its people will see them."""
 
-from bot.slack.blocks import Message
+from agent.mail.message import Mail
+from bot.slack.blocks import Message, actions, button, one_line, rich, says, span, warning
+from bot.slack.card import CardAction
 from store import approvals, desks, posts
 from store.database import Sql
 from store.threads import Thread
@@ -32,3 +34,17 @@ async def has_said(sql: Sql, thread: Thread, key: str) -> bool:
 
 def _key(thread: Thread, key: str) -> str:
     return f"thread:{thread.id}:{key}"
+
+
+def stuck_key(thread_id: int) -> str:
+    return f"stuck:{thread_id}"
+
+
+def stuck(thread_id: int, mail: Mail | None) -> Message:
+    about = [rich(span(one_line(mail.subject, 200), "bold"), f"\n{one_line(str(mail.sender), 200)}")] if mail else []
+    problem = warning("Something went wrong on my side.", f"If Retry does not help, tell an admin: thread {thread_id}.")
+    return Message("Something went wrong", [*about, problem, actions(button("Retry", CardAction.WAKE, str(thread_id)))])
+
+
+def left_paused() -> Message:
+    return says("The agent does not take no for an answer here, so I left its run paused. Mention me to start afresh.")

@@ -1,14 +1,14 @@
 """Words typed in a card's Slack thread."""
 
 from agent.core.interrupts import Approve, Decision, Respond
-from bot.approvals import lifecycle, notes
+from bot.approvals import lifecycle
 from bot.approvals.decide import Refusal, decide, refusal_to_act
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import explain
 from bot.approvals.typed_words import meaning
 from bot.services import Services
-from bot.slack.blocks import Message, says
-from bot.slack.card import Card, Ref
+from bot.slack.blocks import Message, actions, button, says
+from bot.slack.card import Card, CardAction, Ref
 from bot.slack.payloads import Said
 from store import approvals, audit, posts, threads
 from store.database import Sql
@@ -40,7 +40,7 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
     elif meant == "send" and "approve" in card.action.allowed:
         await _send(services, sql, said, card)
     elif meant == "yes" and card.type.is_draft:
-        await answer(services, sql, said, notes.which_yes(card))
+        await answer(services, sql, said, which_yes(card))
     elif meant == "yes" and "approve" in card.action.allowed:
         await answer(services, sql, said, says("To go ahead, use the card's button. Or tell me what to change."))
     else:
@@ -96,3 +96,10 @@ async def _decide(services: Services, sql: Sql, said: Said, card: Card, decision
 def _is_redrafting(card: Card) -> bool:
     retrying = card.type.is_retry and card.approval.decision == "approve"
     return card.approval.state == "decided" and (card.approval.decision == "respond" or retrying)
+
+
+def which_yes(card: Card) -> Message:
+    buttons = [button("Tell them yes", CardAction.MEANT_YES, card.ref)]
+    if card.approval.shown_at and not card.unknown:
+        buttons.insert(0, button("Send the draft", CardAction.APPROVE, card.ref))
+    return says("Should I send the draft as it is, or rewrite it to tell them yes?", actions(*buttons))

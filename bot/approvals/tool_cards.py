@@ -44,12 +44,6 @@ _LABELS = {
     "answer": {"approve": "Approve", "edit": "Edit", "reject": "Reject"},
     "result": {"approve": "Approve", "edit": "Edit", "reject": "Withhold"},
 }
-_ACTION_IDS = {
-    "approve": CardAction.APPROVE,
-    "edit": CardAction.EDIT,
-    "reject": CardAction.REJECT,
-    "respond": CardAction.RESPOND,
-}
 
 
 def _title(card: Card) -> str:
@@ -74,11 +68,8 @@ def _heading(action: Action) -> list[Block | str]:
             return [agent, " has an answer, which is posted once it is approved"]
         case "result":
             call = one_line(call_line(ToolDetails.of(action).args), 300)
-            return [
-                "May the model see this result of ",
-                span(ToolDetails.of(action).tool, "code"),
-                f"?\n{call}".rstrip(),
-            ]
+            tool = span(ToolDetails.of(action).tool, "code")
+            return ["May the model see this result of ", tool, f"?\n{call}".rstrip()]
     return [agent, " wants to run ", span(one_line(action.name, 200), "code")]
 
 
@@ -110,7 +101,7 @@ def _buttons(card: Card) -> dict[str, Block]:
     action, made = card.action, dict[str, Block]()
     for kind, label in _LABELS[action.kind].items():
         if kind in action.allowed:
-            action_id = CardAction.DISMISS if (action.kind, kind) == ("ask", "reject") else _ACTION_IDS[kind]
+            action_id = CardAction.DISMISS if (action.kind, kind) == ("ask", "reject") else CardAction(f"card.{kind}")
             leads = kind == action.allowed[0] != "reject"
             refuses = action_id == CardAction.REJECT
             made[kind] = button(label, action_id, card.ref, "danger" if refuses else "primary" if leads else None)

@@ -16,11 +16,8 @@ _CLASHES_SHOWN = 5
 def meeting_face(card: Card, short: bool) -> Face:
     meeting, look = Meeting.model_validate(card.action.args), last_look(card.action, card.effects)
     blocks = [*incoming(card, excerpt=not short), divider()] if card.mail else []
-    blocks += [
-        rich(span("📅 "), span(meeting.title, "bold")),
-        section(_time(card, meeting)),
-        rich(*_who(card, meeting)),
-    ]
+    heading = rich(span("📅 "), span(meeting.title, "bold"))
+    blocks += [heading, section(_time(card, meeting)), rich(*_who(card, meeting))]
     blocks += passage(meeting.description, "quote") if meeting.description else []
     blocks += _findings(card, look)
     if card.action.description and card.approval.version > 1 and not card.approval.author:

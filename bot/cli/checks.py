@@ -20,8 +20,8 @@ from bot.setup.config import Config, load_config
 from bot.setup.manifest import manifest
 from bot.setup.models import build_models
 from bot.setup.settings import Settings, SetupError, reveal
-from bot.slack.channels import channel_facts, is_wider
 from bot.slack.client import SLACK_ERRORS, Slack
+from bot.slack.people import channel_facts, is_wider
 from bot.teams.desk_settings import check_desk
 from store import desks, mailboxes
 from store.errors import StoreError

@@ -72,7 +72,7 @@ async def _audience(services: "Services", current: "Desk | None", channel: str, 
     import re
 
     from bot.setup.settings import SetupError
-    from bot.slack.channels import channel_facts, is_wider
+    from bot.slack.people import channel_facts, is_wider
     from bot.teams.views import AUDIENCES
 
     if not re.fullmatch(r"[CG][A-Z0-9_]+", channel):

@@ -8,8 +8,8 @@ from bot.approvals.typed_words import meaning
 from bot.conversation import answers, dispatch
 from bot.services import Services
 from bot.slack.blocks import Message, says
-from bot.slack.channels import channel_facts, is_wider
 from bot.slack.payloads import Click, Command, Said, plain
+from bot.slack.people import channel_facts, is_wider
 from store import approvals, desks, found_mails, mailboxes, posts, queue, requests, threads
 from store.database import Sql
 from store.mailboxes import Mailbox

@@ -9,7 +9,7 @@ from agent.connectors.providers import identity_of
 from agent.connectors.screening import Screen
 from agent.core.fence import fence
 from agent.core.gates import NOTIFY_OWNER, WRITE_EMAIL
-from agent.mail.address_list import AddressList
+from agent.mail.addresses import AddressList
 from agent.mail.message import Mail
 from agent.memory.rules import Kind, ruling
 from agent.memory.scopes import correspondent_of, holder_of, scopes_of

@@ -7,7 +7,7 @@ from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableLambda
 
-from agent.model.token_counts import tokens_in
+from agent.model.client import tokens_in
 
 T = TypeVar("T")
 

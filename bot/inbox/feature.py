@@ -2,7 +2,7 @@
 
 from agent.reply.nudge import build_nudge_graph
 from bot.approvals.own_graphs import OwnGraph
-from bot.inbox import command, digest, follow_up, hold, home, list_clicks, preference_clicks, reminder_clicks, snooze
+from bot.inbox import command, digest, follow_up, hold, home, list_clicks, preference_forms, reminders, snooze
 from bot.inbox.action_ids import InboxAction
 from bot.services import Feature, Graph, Subcommand
 
@@ -20,18 +20,18 @@ INBOX = Feature(
         InboxAction.CLEAR_NOTICES: list_clicks.clear_notices,
         InboxAction.SNOOZE: snooze.open_snooze,
         InboxAction.UNSNOOZE: snooze.unsnooze,
-        InboxAction.SETTINGS: preference_clicks.open_settings,
-        InboxAction.PAUSE: preference_clicks.open_pause,
-        InboxAction.RESUME: preference_clicks.resume,
-        InboxAction.CANCEL_FOLLOW_UP: reminder_clicks.cancel,
-        InboxAction.NUDGE_NOW: reminder_clicks.nudge_now,
-        InboxAction.REMIND_AGAIN: reminder_clicks.open_remind_again,
+        InboxAction.SETTINGS: preference_forms.open_settings,
+        InboxAction.PAUSE: preference_forms.open_pause,
+        InboxAction.RESUME: preference_forms.resume,
+        InboxAction.CANCEL_FOLLOW_UP: reminders.cancel,
+        InboxAction.NUDGE_NOW: reminders.nudge_now,
+        InboxAction.REMIND_AGAIN: reminders.open_remind_again,
     },
     forms={
         InboxAction.SNOOZE: snooze.snooze,
-        InboxAction.SETTINGS: preference_clicks.save_settings,
-        InboxAction.PAUSE: preference_clicks.pause,
-        InboxAction.REMIND_AGAIN: reminder_clicks.remind_again,
+        InboxAction.SETTINGS: preference_forms.save_settings,
+        InboxAction.PAUSE: preference_forms.pause,
+        InboxAction.REMIND_AGAIN: reminders.remind_again,
     },
     jobs={
         "home": home.publish_home,

@@ -10,7 +10,7 @@ from agent.mail.message import Mail
 from bot.approvals import lifecycle
 from bot.approvals.cards import load_card
 from bot.approvals.permissions import is_approver, may_read
-from bot.inbox.reminder_view import reminder, reminder_key, reminder_settled, why_a_nudge
+from bot.inbox.reminders import reminder, reminder_key, reminder_settled, why_a_nudge
 from bot.mail.intake import store_mail, take_in
 from bot.services import Services
 from bot.slack.card import Card, Extras

@@ -36,12 +36,9 @@ async def show_waiting(services: Services, command: Command, rest: str) -> Messa
     has_mail = any(mailbox.desk_id in ids for mailbox in await mailboxes.connected(db, team_id))
     if not (lists.waiting or lists.snoozed or has_mail):
         return no_mailbox()
-    return what_waits(
-        await entries(services, person, lists.waiting[:_MOST_LISTED]),
-        len(lists.waiting),
-        snoozed=len(lists.snoozed),
-        paused_until=paused_until(await preferences.get(db, team_id, person), datetime.now(UTC)),
-    )
+    shown = await entries(services, person, lists.waiting[:_MOST_LISTED])
+    until = paused_until(await preferences.get(db, team_id, person), datetime.now(UTC))
+    return what_waits(shown, len(lists.waiting), snoozed=len(lists.snoozed), paused_until=until)
 
 
 async def show_digest(services: Services, command: Command, rest: str) -> Message:

@@ -5,7 +5,20 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.inbox.action_ids import InboxAction
-from bot.slack.blocks import Block, Message, actions, aside, button, mention, one_line, plain, says, section, when
+from bot.slack.blocks import (
+    Block,
+    Message,
+    actions,
+    aside,
+    button,
+    given,
+    mention,
+    one_line,
+    plain,
+    says,
+    section,
+    when,
+)
 from bot.slack.card import Card, CardAction
 from store.listings import HIGH, URGENT, Listing
 
@@ -57,7 +70,7 @@ def counted(count: int, noun: str) -> str:
 
 def line(text: str, accessory: Block | None = None) -> Block:
     """Untrusted text, with a button beside it."""
-    return {"type": "section", "text": plain(text), **({"accessory": accessory} if accessory else {})}
+    return {"type": "section", "text": plain(text), **given(accessory=accessory)}
 
 
 def rows(entries: Sequence[Entry], total: int) -> list[Block]:

@@ -9,7 +9,7 @@ from bot.approvals.decide import Refusal, refusal_to_act
 from bot.approvals.refusals import explain
 from bot.inbox.action_ids import InboxAction
 from bot.inbox.list_views import back_from_snooze, expired_in_snooze, snoozed_card
-from bot.inbox.preference_clicks import ask_when
+from bot.inbox.preference_forms import ask_when
 from bot.inbox.time_form import read_time
 from bot.services import Services
 from bot.slack.blocks import notice_modal, rich

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, MailDetails, TroubleDetails
-from agent.mail.checks import placeholders, promises_attachment
-from agent.mail.draft import Draft, reply_recipients, reply_subject, without
+from agent.mail.draft import Draft, placeholders, promises_attachment, reply_recipients, reply_subject, without
 from agent.mail.message import Mail
 from bot.mail.draft_form import draft_form, identity, read_draft
 from bot.services import ActionType

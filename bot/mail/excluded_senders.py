@@ -5,7 +5,7 @@ import hashlib
 from agent.connectors.account import MailAccount
 from agent.connectors.providers import identity_of
 from agent.connectors.screening import Screen, ScreenedAccount
-from agent.mail.address_list import AddressList
+from agent.mail.addresses import AddressList
 from agent.mail.message import Mail
 from bot.approvals.lifecycle import erase_thread
 from bot.services import Services

@@ -13,9 +13,8 @@ from agent.mail.reader import read_mail
 from agent.memory.scopes import is_public
 from agent.reply.triage import by_rule
 from bot.approvals import ledger, lifecycle
-from bot.mail.notes import unreadable
 from bot.services import Services
-from bot.slack.blocks import one_line, says
+from bot.slack.blocks import Message, one_line, rich, says
 from store import effects, mailboxes, mails, posts, threads
 from store.database import Sql
 from store.mailboxes import Mailbox
@@ -155,3 +154,9 @@ async def _report_unreadable(sql: Sql, mailbox: Mailbox, arrival: Arrival, why: 
     key = f"unreadable:{mailbox.id}:{hashlib.sha256(arrival.raw[:65536] or arrival.ref.encode()).hexdigest()[:24]}"
     content = unreadable(mailbox, why, headers).payload()
     await posts.note(sql, mailbox.team_id, key, content, recipient=mailbox.owner)
+
+
+def unreadable(mailbox: Mailbox, why: str, headers: Mail | None) -> Message:
+    about = f" It is from {one_line(str(headers.sender), 200)}: “{one_line(headers.subject, 200)}”." if headers else ""
+    text = f"A mail to {mailbox.address} could not be read: {why}.{about} Open it in your mail app."
+    return Message("A mail could not be read", [rich(text)])

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 
 from agent.connectors.errors import ConnectorError, ReconnectNeeded
 from bot.mail.intake import take_in
-from bot.mail.notes import mailbox_back, mailbox_down
 from bot.services import Services
+from bot.slack.blocks import Message, actions, button, rich, section, warning
 from store import mailboxes, posts
 from store.database import OUTAGES
 from store.mailboxes import Mailbox
@@ -96,3 +96,17 @@ async def _in_trouble(services: Services, mailbox_id: int, error: ConnectorError
 
 def _key(mailbox: Mailbox, since: datetime | None) -> str:
     return f"down:{mailbox.id}:{since.timestamp() if since else 0}"
+
+
+def mailbox_down(mailbox: Mailbox, problem: str, *, login: bool) -> Message:
+    title = f"I cannot {'log in to' if login else 'reach'} {mailbox.address}."
+    if not login:
+        return Message(title, [warning(title, problem), section("I will keep trying, and catch up when it is back.")])
+    again = button("Reconnect", "connect.reconnect", str(mailbox.id), "primary")
+    advice = section("Sign in again, and I will catch up on what came meanwhile.")
+    return Message(title, [warning(title, problem), advice, actions(again)])
+
+
+def mailbox_back(mailbox: Mailbox) -> Message:
+    text = f"{mailbox.address} is working again, and I have caught up."
+    return Message(text, [rich(text)])

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from bot.memory.notes import what_happened
 from bot.services import Services
-from bot.slack.files import upload
+from bot.slack.client import upload
 from store import lessons, memories
 from store.database import Sql
 from store.memories import Holder

@@ -1,6 +1,6 @@
 """The operator's two lists: the domains whose mailboxes may be connected, and the senders who are kept out."""
 
-from agent.mail.address_list import AddressList
+from agent.mail.addresses import AddressList
 from bot.setup.settings import Settings, SetupError
 
 

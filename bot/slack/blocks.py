@@ -78,6 +78,11 @@ def when(at: datetime) -> str:
     return f"<!date^{int(at.timestamp())}^{{date_short_pretty}} at {{time}}|{at:%d %b %Y at %H:%M %Z}>"
 
 
+def given(**fields: Any) -> Block:
+    """The fields that are not empty. Slack wants an empty one left out."""
+    return {name: value for name, value in fields.items() if value}
+
+
 def plain(text: str, limit: int = _TEXT_LIMIT) -> Block:
     return {"type": "plain_text", "text": clip(text, limit) or " ", "emoji": False}
 
@@ -87,7 +92,7 @@ def mrkdwn(words: str) -> Block:
 
 
 def section(words: str, accessory: Block | None = None) -> Block:
-    return {"type": "section", "text": mrkdwn(words), **({"accessory": accessory} if accessory else {})}
+    return {"type": "section", "text": mrkdwn(words), **given(accessory=accessory)}
 
 
 def aside(*words: str) -> Block:
@@ -107,7 +112,7 @@ def divider() -> Block:
 
 
 def span(text: str, *styles: Literal["bold", "italic", "strike", "code"]) -> Block:
-    return {"type": "text", "text": text, **({"style": dict.fromkeys(styles, True)} if styles else {})}
+    return {"type": "text", "text": text, **given(style=dict.fromkeys(styles, True))}
 
 
 def rich(*spans: Block | str, shape: Literal["section", "quote", "preformatted"] = "section") -> Block:
@@ -122,8 +127,7 @@ def passage(text: str, shape: Literal["section", "quote", "preformatted"] = "sec
 
 
 def button(label: str, action_id: str, value: str = "", style: Literal["primary", "danger"] | None = None) -> Block:
-    optional = {key: each for key, each in (("value", value), ("style", style)) if each}
-    return {"type": "button", "text": plain(label, 75), "action_id": action_id, **optional}
+    return {"type": "button", "text": plain(label, 75), "action_id": action_id, **given(value=value, style=style)}
 
 
 def option(label: str, value: str) -> Block:
@@ -135,23 +139,14 @@ def actions(*elements: Block) -> Block:
 
 
 def field(block_id: str, label: str, element: Block, *, optional: bool = False, hint: str = "") -> Block:
-    return {
-        "type": "input",
-        "block_id": block_id,
-        "label": plain(label, 2000),
-        "element": {"action_id": "value", **element},
-        "optional": optional,
-        **({"hint": plain(hint, 2000)} if hint else {}),
-    }
+    words = given(label=plain(label, 2000), hint=hint and plain(hint, 2000))
+    element = {"action_id": "value", **element}
+    return {"type": "input", "block_id": block_id, "element": element, "optional": optional, **words}
 
 
 def text_box(initial: str = "", *, multiline: bool = False, placeholder: str = "") -> Block:
-    return {
-        "type": "plain_text_input",
-        "multiline": multiline,
-        **({"initial_value": initial} if initial else {}),
-        **({"placeholder": plain(placeholder, 150)} if placeholder else {}),
-    }
+    shown = given(initial_value=initial, placeholder=placeholder and plain(placeholder, 150))
+    return {"type": "plain_text_input", "multiline": multiline, **shown}
 
 
 def modal(
@@ -164,7 +159,7 @@ def modal(
         "blocks": blocks,
         "callback_id": callback_id,
         "private_metadata": json.dumps(metadata, separators=(",", ":")),
-        **({"submit": plain(submit, 24)} if submit else {}),
+        **given(submit=submit and plain(submit, 24)),
     }
 
 

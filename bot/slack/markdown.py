@@ -89,8 +89,5 @@ def _spans(text: str) -> Iterator[Block]:
         else:
             words += token.content
             # Underscores are kept, since they are more often part of a name than emphasis.
-            yield (
-                span(token.content, "code")
-                if token.type == "code_inline"
-                else span(token.content or token.markup, *styles)
-            )
+            text = token.content or token.markup
+            yield span(token.content, "code") if token.type == "code_inline" else span(text, *styles)

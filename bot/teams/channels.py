@@ -9,9 +9,9 @@ from bot.approvals.private_reply import tell
 from bot.services import Services
 from bot.slack.blocks import Message, says
 from bot.slack.card import Card
-from bot.slack.channels import ChannelFacts, channel_facts, is_wider
 from bot.slack.client import SlackRefused
 from bot.slack.payloads import Click
+from bot.slack.people import ChannelFacts, channel_facts, is_wider
 from bot.teams import views
 from bot.teams.desk_settings import save_desk
 from store import desks, posts, queue

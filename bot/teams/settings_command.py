@@ -12,9 +12,9 @@ from bot.services import Services
 from bot.setup.rules import Rule, is_group
 from bot.setup.timers import Timers
 from bot.slack.blocks import Block, Message, escape, mention, notice_modal, says
-from bot.slack.channels import channel_facts, is_wider
 from bot.slack.client import SLACK_ERRORS
 from bot.slack.payloads import Click, Command, Payload, Submission, field_errors, plain
+from bot.slack.people import channel_facts, is_wider
 from bot.teams import settings_forms
 from bot.teams.channels import warn_owner
 from bot.teams.desk_settings import Unmeetable, check_desk, check_rule, first_fault, save_desk

@@ -19,12 +19,8 @@ class GoogleCalendar(CalendarAccount):
 
     async def events(self, start: datetime, end: datetime) -> list[Busy]:
         # Google places all-day events in the calendar's zone, which need not be the owner's.
-        params = {
-            "timeMin": (start.astimezone(UTC) - timedelta(days=1)).isoformat(),
-            "timeMax": (end.astimezone(UTC) + timedelta(days=1)).isoformat(),
-            "singleEvents": "true",
-            "maxResults": 250,
-        }
+        first, last = start.astimezone(UTC) - timedelta(days=1), end.astimezone(UTC) + timedelta(days=1)
+        params = {"timeMin": first.isoformat(), "timeMax": last.isoformat(), "singleEvents": "true", "maxResults": 250}
         events = [event async for page in self._rest.google_pages(self._url, params) for event in page.get("items", [])]
         busy = (_busy(event, start.tzinfo or UTC) for event in events if _takes_time(event))
         return sorted((each for each in busy if each.overlaps(start, end)), key=lambda each: each.start.timestamp())

@@ -44,12 +44,8 @@ class GmailAccount(HostedAccount):
         listed = (await self._rest.call("GET", f"{self._url}/settings/sendAs"))["sendAs"]
         primary = next(each for each in listed if each.get("isPrimary"))
         aliases = [each for each in listed if each is not primary and each.get("verificationStatus") != "pending"]
-        return Profile(
-            primary["sendAsEmail"],
-            primary.get("displayName", ""),
-            [each["sendAsEmail"] for each in aliases],
-            signature=render(primary.get("signature", "")).text.strip(),
-        )
+        others, signature = [each["sendAsEmail"] for each in aliases], render(primary.get("signature", "")).text.strip()
+        return Profile(primary["sendAsEmail"], primary.get("displayName", ""), others, signature=signature)
 
     async def whole_conversation(self, mail: Mail, ref: str) -> list[Found]:
         message = await self._message(ref)
@@ -235,8 +231,5 @@ def _upload(draft: Json, raw: bytes) -> Json:
     boundary = secrets.token_hex(16)
     parts = (("application/json", json.dumps(draft).encode()), ("message/rfc822", raw))
     body = b"".join(f"--{boundary}\r\nContent-Type: {kind}\r\n\r\n".encode() + data + b"\r\n" for kind, data in parts)
-    return {
-        "params": {"uploadType": "multipart"},
-        "kind": f"multipart/related; boundary={boundary}",
-        "content": body + f"--{boundary}--".encode(),
-    }
+    kind = f"multipart/related; boundary={boundary}"
+    return {"params": {"uploadType": "multipart"}, "kind": kind, "content": body + f"--{boundary}--".encode()}

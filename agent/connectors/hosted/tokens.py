@@ -8,7 +8,7 @@ from agent.connectors.access import Access, App
 from agent.connectors.errors import ReconnectNeeded
 from agent.connectors.hosted import oauth
 from agent.connectors.hosted.oauth import Secrets
-from store import logins
+from store import mailboxes
 from store.database import Sql
 from store.locks import Locks
 from store.vault import Vault
@@ -27,11 +27,11 @@ class StoredLogin:
 
     async def renew(self, renew: Renew) -> Secrets:
         async with self.locks.hold(f"login:{self.mailbox_id}"):
-            if not (sealed := await logins.sealed(self.db, self.mailbox_id)):
+            if not (sealed := await mailboxes.sealed_login(self.db, self.mailbox_id)):
                 raise ReconnectNeeded("The mailbox is no longer connected.")
             old = self.vault.open(sealed)
             if (new := await renew(old)) != old:
-                await logins.rotate(self.db, self.mailbox_id, sealed, self.vault.seal(new))
+                await mailboxes.rotate_login(self.db, self.mailbox_id, sealed, self.vault.seal(new))
             return new
 
 

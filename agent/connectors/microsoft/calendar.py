@@ -26,12 +26,8 @@ class MicrosoftCalendar(CalendarAccount):
 
     async def events(self, start: datetime, end: datetime) -> list[Busy]:
         # Graph places all-day events in UTC, not in the owner's zone, so ask for an extra day on each side.
-        params = {
-            "startDateTime": (start.astimezone(UTC) - timedelta(days=1)).isoformat(),
-            "endDateTime": (end.astimezone(UTC) + timedelta(days=1)).isoformat(),
-            "$select": _FIELDS,
-            "$top": 250,
-        }
+        first, last = start.astimezone(UTC) - timedelta(days=1), end.astimezone(UTC) + timedelta(days=1)
+        params = {"startDateTime": first.isoformat(), "endDateTime": last.isoformat(), "$select": _FIELDS, "$top": 250}
         pages = self._rest.graph_pages(f"{self._url}/calendarView", params)
         busy = [
             _busy(event, start.tzinfo or UTC) async for page in pages for event in page["value"] if _takes_time(event)

@@ -41,12 +41,8 @@ def literal(text: str) -> str:
 
 def recipients_in(raw: bytes) -> dict[str, list[Json]]:
     headers = HeaderParser().parsestr(headers_of(raw).decode(errors="replace"))
-    return {
-        f"{name}Recipients": [
-            {"emailAddress": {"address": to}} for _, to in getaddresses(headers.get_all(name, [])) if to
-        ]
-        for name in ("to", "cc", "bcc")
-    }
+    listed = {f"{name}Recipients": getaddresses(headers.get_all(name, [])) for name in ("to", "cc", "bcc")}
+    return {name: [{"emailAddress": {"address": to}} for _, to in people if to] for name, people in listed.items()}
 
 
 def addresses_of(recipients: list[Json]) -> set[str]:

@@ -7,7 +7,7 @@ import pytest
 from agent.connectors.account import Query
 from agent.connectors.calendars import has_calendar
 from agent.connectors.screening import Screen, ScreenedAccount
-from agent.mail.address_list import AddressList
+from agent.mail.addresses import AddressList
 from agent.mail.draft import Identity
 from bot.mailboxes.connect import connect_mailbox, update_mailbox
 from bot.setup.settings import SetupError

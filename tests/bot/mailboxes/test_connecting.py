@@ -15,7 +15,7 @@ import pytest
 from agent.connectors.account import Query
 from agent.connectors.errors import ReconnectNeeded
 from agent.connectors.hosted.tokens import StoredLogin
-from agent.mail.address_list import AddressList
+from agent.mail.addresses import AddressList
 from bot.cli.sign_in import sign_in
 from bot.mail.excluded_senders import screened
 from bot.mailboxes.connect import update_mailbox
