@@ -15,12 +15,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bot.mailboxes.connect import connect_mailbox
-from bot.playground.slack.server import LocalSlack
 from scripts import busy_day
 from store.backups import run_program
 from store.embedded import embedded_postgres
 from tests.support.model import ScriptedModel, calls, drafts
 from tests.support.releases import FIXTURES, KEY, MEMORY, cast, deliver
+from tests.support.slack import ScriptedSlack
 from tests.support.world import ROOT, World, eventually
 
 # Comments, psql's own commands and settings that another version of Postgres may not know.
@@ -59,7 +59,7 @@ async def three_cards(world: World) -> None:
 
 async def dump(url: str, folder: Path, fill: Callable[[World], Awaitable[None]]) -> tuple[str, str]:
     """Returns the database as SQL, and Slack's messages as JSON."""
-    async with LocalSlack().running() as slack, ScriptedModel().running() as model:
+    async with ScriptedSlack().running() as slack, ScriptedModel().running() as model:
         world = World(url, None, slack, None, model, folder)
         try:
             await fill(world)

@@ -8,11 +8,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from bot.playground.slack.server import LocalSlack
 from store.embedded import embedded_postgres
 from store.schema import migrate
 from tests.support.mail_servers import SmtpServer, imap_server
 from tests.support.model import ScriptedModel
+from tests.support.slack import ScriptedSlack
 from tests.support.world import World
 
 # A developer's own settings must never point a test at a real service.
@@ -66,7 +66,7 @@ def imap_port():
 @pytest.fixture
 async def unstarted_world(database_url, imap_port, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    async with LocalSlack().running() as slack, SmtpServer().running() as smtp, ScriptedModel().running() as model:
+    async with ScriptedSlack().running() as slack, SmtpServer().running() as smtp, ScriptedModel().running() as model:
         world = World(database_url, imap_port, slack, smtp, model, tmp_path)
         yield world
         await world.stop()

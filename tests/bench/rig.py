@@ -12,11 +12,11 @@ from pathlib import Path
 
 import asyncpg
 
-from bot.playground.slack.server import LocalSlack
 from store.embedded import embedded_postgres
 from tests.support.mail_servers import SmtpServer, imap_server
 from tests.support.mails import mail
 from tests.support.model import ScriptedModel, drafts, kind_of, says, triages
+from tests.support.slack import ScriptedSlack
 from tests.support.world import ROOT, World
 
 # A mail and a reply of ordinary length.
@@ -141,7 +141,7 @@ async def rig():
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(embedded_postgres(folder / "postgres"))
-        servers = [LocalSlack(rate_limits=False), TimedSmtp(), ScriptedModel()]
+        servers = [ScriptedSlack(rate_limits=False), TimedSmtp(), ScriptedModel()]
         for server in servers:
             await stack.enter_async_context(server.running())
         world = Rig(url, stack.enter_context(imap_server()), *servers, folder)

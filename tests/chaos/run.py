@@ -16,12 +16,12 @@ from pathlib import Path
 
 import asyncpg
 
-from bot.playground.slack.server import LocalSlack
 from store.embedded import embedded_postgres
 from tests.chaos.errand import PLANS, Errand
 from tests.chaos.havoc import DELIVER_JOBS_TWICE, PROCESSES, Havoc
 from tests.support.mail_servers import SmtpServer, imap_server
 from tests.support.model import ScriptedModel, calls, drafts, says, text_of, triages
+from tests.support.slack import ScriptedSlack
 from tests.support.world import World, eventually
 
 MUST_BE_ZERO = ("sent twice", "sent unapproved", "acknowledged inputs lost", "threads stuck", "untrue cards")
@@ -68,7 +68,7 @@ async def run(*, mails, kills, restarts, seed, without=None, patience=120, log=N
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(embedded_postgres(folder / "postgres", durable=False))
         servers = [
-            await stack.enter_async_context(each().running()) for each in (LocalSlack, UnreliableSmtp, ScriptedModel)
+            await stack.enter_async_context(each().running()) for each in (ScriptedSlack, UnreliableSmtp, ScriptedModel)
         ]
         world = World(url, stack.enter_context(imap_server()), *servers, folder)
         world.environment["COUNTERSIGN_POLL_SECONDS"] = "2"

@@ -6,7 +6,7 @@ import math
 import random
 import secrets
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -40,31 +40,28 @@ class _ResponseUrl:
 class LocalSlack:
     """A stand-in for Slack's servers. It listens only on loopback, and makes new tokens each time."""
 
-    def __init__(self, *, rate_limits: bool = True) -> None:
+    def __init__(self) -> None:
         self.space = Workspace()
         self.manifest = manifest()
         self.scopes = set(self.manifest["oauth_config"]["scopes"]["bot"])
         self.bot_token = f"xoxb-{secrets.token_hex(12)}"
         self.app_token = f"xapp-{secrets.token_hex(12)}"
         self.url = ""
-        self.rate_limits = rate_limits
-        self.calls: deque[tuple[str, Json]] = deque(maxlen=5000)
         self.refusals: deque[tuple[str, Refuse]] = deque(maxlen=100)
         self.sockets: list[web.WebSocketResponse] = []
-        self._faults: dict[str, list[str]] = defaultdict(list)
         self._buckets: dict[str, tuple[float, float]] = {}
         self._tickets: set[str] = set()
         self._acks: dict[str, asyncio.Future[Json]] = {}
         self._response_urls: dict[str, _ResponseUrl] = {}
 
     @asynccontextmanager
-    async def running(self, port: int = 0) -> AsyncIterator[Self]:
+    async def running(self) -> AsyncIterator[Self]:
         app = web.Application(client_max_size=64 * 2**20, middlewares=[refuse_other_sites])
         app.router.add_route("*", "/api/{method}", self._api)
         app.add_routes([web.get("/link", self._socket), web.post("/respond/{key}", self._respond)])
         app.router.add_post("/upload/{id}", self._upload)
-        async with serving(app, "127.0.0.1", port) as bound:
-            self.url = self.space.url = f"http://127.0.0.1:{bound}"
+        async with serving(app, "127.0.0.1", 0) as port:
+            self.url = self.space.url = f"http://127.0.0.1:{port}"
             try:
                 yield self
             finally:
@@ -77,13 +74,6 @@ class LocalSlack:
             "SLACK_APP_TOKEN": self.app_token,
             "SLACK_API_URL": f"{self.url}/api/",
         }
-
-    def fail(self, method: str, *faults: str) -> None:
-        """Spoil the next calls of a method, or of "response_url".
-
-        A fault is "429", "500", "lost" (the call works, and its answer never arrives), or an error code.
-        """
-        self._faults[method] += faults
 
     async def drop_sockets(self) -> None:
         for socket in list(self.sockets):
@@ -136,24 +126,16 @@ class LocalSlack:
     async def _api(self, request: web.Request) -> web.Response:
         name, args = request.match_info["method"], await _arguments(request)
         token = request.headers.get("Authorization", "").removeprefix("Bearer ") or args.get("token")
-        self.calls.append((name, args))
-        fault = self._faults[name].pop(0) if self._faults[name] else None
-        if wait := 1 if fault == "429" else self._over_the_limit(name, args):
+        if wait := self._over_the_limit(name, args):
             return web.json_response(
                 {"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": str(wait)}
             )
-        if fault == "500":
-            return web.Response(status=500, text="Server error")
-        if fault not in (None, "lost"):
-            return web.json_response({"ok": False, "error": fault})
         try:
             answer = {"ok": True, **self._call(name, token, args)}
         except Refuse as refusal:
             self.refusals.append((name, refusal))
             messages = [f"[ERROR] {each}" for each in refusal.faults]
             answer = {"ok": False, "error": refusal.code, "response_metadata": {"messages": messages}}
-        if fault == "lost" and request.transport:
-            request.transport.abort()
         return web.json_response(answer, headers={"x-oauth-scopes": ",".join(sorted(self.scopes))})
 
     def _call(self, name: str, token: str | None, args: Json) -> Json:
@@ -176,7 +158,7 @@ class LocalSlack:
 
     def _over_the_limit(self, name: str, args: Json) -> int:
         """Seconds until the rate limit allows this call. Slack publishes no burst size, so a minute's is assumed."""
-        if not self.rate_limits or name not in METHODS:
+        if name not in METHODS:
             return 0
         key = f"{name} {args.get('channel')}" if name == "chat.postMessage" else name
         size, now = METHODS[name].per_minute, time.monotonic()
@@ -193,9 +175,6 @@ class LocalSlack:
 
     async def _respond(self, request: web.Request) -> web.Response:
         url, args = self._response_urls.get(request.match_info["key"]), await request.json()
-        self.calls.append(("response_url", args))
-        if self._faults["response_url"]:
-            return web.Response(status=500, text=self._faults["response_url"].pop(0))
         if not url or time.monotonic() - url.made > 1800 or url.uses >= 5:
             return web.Response(status=404, text="used_url" if url and url.uses >= 5 else "expired_url")
         url.uses += 1

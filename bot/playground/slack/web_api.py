@@ -99,13 +99,6 @@ def _delete(space: Workspace, args: Json) -> Json:
     return {"channel": message.channel, "ts": message.ts}
 
 
-def _permalink(space: Workspace, args: Json) -> Json:
-    channel, ts = _channel(space, args).id, args.get("message_ts", "")
-    if (channel, ts) not in space.messages:
-        raise Refuse("message_not_found")
-    return {"channel": channel, "permalink": f"https://local.slack.invalid/archives/{channel}/p{ts.replace('.', '')}"}
-
-
 def _open_dm(space: Workspace, args: Json) -> Json:
     if (user := _user(space, args.get("users")))["deleted"]:
         raise Refuse("user_disabled")
@@ -118,7 +111,7 @@ def _channel_info(space: Workspace, args: Json) -> Json:
     return {"channel": {**traits, "is_im": bool(channel.dm_with), "is_member": BOT_USER_ID in channel.members}}
 
 
-def _page(key: str, items: list[Json] | list[str], args: Json) -> Json:
+def _page(key: str, items: list[Json], args: Json) -> Json:
     start, size = int(args.get("cursor") or 0), min(int(args.get("limit") or 100), 999)
     more = start + size < len(items)
     cursor = str(start + size) if more else ""
@@ -225,12 +218,8 @@ METHODS = {
     "chat.postEphemeral": Method(_post_ephemeral, 100, "chat:write"),
     "chat.update": Method(_update, 50, "chat:write"),
     "chat.delete": Method(_delete, 50, "chat:write"),
-    "chat.getPermalink": Method(_permalink, 600),
     "conversations.open": Method(_open_dm, 50, "im:write"),
     "conversations.info": Method(_channel_info, 50, "{kind}:read"),
-    "conversations.members": Method(
-        lambda s, a: _page("members", sorted(_channel(s, a).members), a), 100, "{kind}:read"
-    ),
     "conversations.history": Method(_history, 50, "{kind}:history"),
     "conversations.replies": Method(_replies, 50, "{kind}:history"),
     "files.getUploadURLExternal": Method(_start_upload, 100, "files:write"),

@@ -99,9 +99,6 @@ class Workspace:
         self.channels[id] = Channel(id, name, set(members), **traits)
         return self.channels[id]
 
-    def add_group(self, id: str, handle: str, members: list[str]) -> None:
-        self.groups[id] = {"id": id, "team_id": TEAM_ID, "handle": handle, "name": handle, "users": members}
-
     def dm(self, user: str) -> Channel:
         id = f"D{user[1:]}"
         return self.channels.get(id) or self.add_channel(id, "directmessage", [user, BOT_USER_ID], dm_with=user)

@@ -9,11 +9,11 @@ from playwright.async_api import expect
 
 from bot.playground import samples
 from bot.playground.cast import ROBINS_MAIL
-from bot.playground.slack.server import LocalSlack
 from bot.setup.settings import SetupError
 from tests.support.browser import CHROMIUM, NO_CHROMIUM, browsing, button, card, demo, watching
 from tests.support.mails import mail
 from tests.support.model import ScriptedModel, drafts
+from tests.support.slack import ScriptedSlack
 
 MARKUP = "<img src=x onerror=alert(1)> *not bold* <!channel>"
 
@@ -72,7 +72,7 @@ async def test_the_demo_takes_your_mail_and_model_but_not_your_slack_or_database
     (folder / "one.eml").write_bytes(raw := mail(to="Ada Example <ada@home.example>", subject="My own mail"))
     (tmp_path / ".env").write_text(f"DATABASE_URL=postgresql:///real?host={tmp_path}\nCOUNTERSIGN_MODEL=my-model\n")
 
-    async with LocalSlack().running() as their_slack, ScriptedModel().running() as model:
+    async with ScriptedSlack().running() as their_slack, ScriptedModel().running() as model:
         model.usual["tools"] = drafts("Written by my model.")
         settings = {**their_slack.environment, "OPENAI_BASE_URL": model.url, "COUNTERSIGN_HOME": str(tmp_path / "home")}
         async with demo(tmp_path, "--mail", str(folder), **settings) as url, watching(url) as until:

@@ -4,13 +4,13 @@ import pytest
 from playwright.async_api import expect
 
 from bot.playground.page.server import Page
-from bot.playground.slack.server import LocalSlack
 from bot.playground.slack.web_api import METHODS, new_message, push_view
 from bot.playground.slack.workspace import BOT_USER_ID, checked_view
 from bot.server import serving
 from bot.slack.blocks import actions, aside, divider, field, header, modal, mrkdwn, option, plain, section, span
 from bot.slack.blocks import button as a_button
 from tests.support.browser import CHROMIUM, NO_CHROMIUM, browsing, button
+from tests.support.slack import ScriptedSlack
 from tests.support.world import eventually
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason=NO_CHROMIUM)
@@ -22,7 +22,7 @@ ABOUT = {"model": {"name": "None"}, "hints": [], "roles": {}, "topics": {}}
 @pytest.fixture
 async def slack():
     """With an app that only takes notes."""
-    slack = LocalSlack()
+    slack = ScriptedSlack()
     slack.heard = []
 
     async def deliver(kind, payload, **_):

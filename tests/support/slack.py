@@ -1,0 +1,57 @@
+"""The local Slack, with what only tests need: faults on demand, a record of calls, and user groups."""
+
+from collections import defaultdict, deque
+
+from aiohttp import web
+
+from bot.playground.slack.server import LocalSlack, _arguments
+from bot.playground.slack.workspace import TEAM_ID, Workspace
+
+
+class WorkspaceWithGroups(Workspace):
+    def add_group(self, id, handle, members):
+        self.groups[id] = {"id": id, "team_id": TEAM_ID, "handle": handle, "name": handle, "users": members}
+
+
+class ScriptedSlack(LocalSlack):
+    def __init__(self, *, rate_limits=True):
+        super().__init__()
+        self.space = WorkspaceWithGroups()
+        self.rate_limits = rate_limits
+        self.calls = deque(maxlen=5000)
+        self._faults = defaultdict(list)
+
+    def fail(self, method, *faults):
+        """Spoil the next calls of a method, or of "response_url".
+
+        A fault is "429", "500", "lost" (the call works, and its answer never arrives), or an error code.
+        """
+        self._faults[method] += faults
+
+    def _next_fault(self, method):
+        self.calls.append(method)
+        return self._faults[method].pop(0) if self._faults[method] else None
+
+    def _over_the_limit(self, name, args):
+        return super()._over_the_limit(name, args) if self.rate_limits else 0
+
+    async def _api(self, request):
+        fault = self._next_fault(name := request.match_info["method"])
+        if fault in (None, "lost"):
+            response = await super()._api(request)
+            if fault == "lost" and response.status == 200 and request.transport:
+                request.transport.abort()
+            return response
+        args = await _arguments(request)
+        if wait := 1 if fault == "429" else self._over_the_limit(name, args):
+            return web.json_response(
+                {"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": str(wait)}
+            )
+        if fault == "500":
+            return web.Response(status=500, text="Server error")
+        return web.json_response({"ok": False, "error": fault})
+
+    async def _respond(self, request):
+        if fault := self._next_fault("response_url"):
+            return web.Response(status=500, text=fault)
+        return await super()._respond(request)
