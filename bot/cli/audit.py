@@ -24,13 +24,12 @@ def audit(
         fail("Choose one of --csv and --json.")
 
     async def work(services: "Services") -> None:
-        from bot.setup.settings import SetupError
         from bot.teams.audit_export import export
         from store import trail
 
         desk_ids = await trail.desks_of(services.db, services.team_id, mailbox) if mailbox else None
         if desk_ids == []:
-            raise SetupError(f"{mailbox} has never been connected. `countersign mailbox list` shows what is.")
+            fail(f"{mailbox} has never been connected. `countersign mailbox list` shows what is.")
         async for piece in export(
             services.db,
             services.team_id,

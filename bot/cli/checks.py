@@ -47,7 +47,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         yield "countersign.yml", str(error)
         return
     basics = [
-        await _check("Slack bot token", _bot_token(settings)),
+        await _check("Slack bot token", _scopes(settings, wanted=[])),
         await _check("Database", _database(settings)),
     ]
     for finding in basics:
@@ -78,10 +78,6 @@ async def _check(name: str, work: Awaitable[None]) -> Finding:
     except _FIXABLE as error:
         return name, str(error)
     return name, None
-
-
-async def _bot_token(settings: Settings) -> None:
-    await _scopes(settings, wanted=[])
 
 
 async def _scopes(settings: Settings, wanted: list[str] | None = None) -> None:

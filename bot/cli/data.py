@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.running import fail, run, with_services
+from bot.cli.running import fail, load_settings, run, with_services
 
 if TYPE_CHECKING:
     from bot.services import Services
@@ -35,7 +35,8 @@ def export(
         return json.dumps({"person": user, **document}, indent=1, default=lambda moment: moment.isoformat())
 
     if not output:
-        return typer.echo(with_services(work))
+        typer.echo(with_services(work))
+        return
     _check_folder(output)
     text = with_services(work)
     try:
@@ -43,7 +44,6 @@ def export(
         output.write_text(f"{text}\n")
     except OSError as error:
         fail(f"Cannot write {output}: {error.strerror}.")
-    return None
 
 
 @app.command()
@@ -91,35 +91,27 @@ def prune() -> None:
 @app.command()
 def rotate_key() -> None:
     """Encrypt every stored login with a new key: the first in COUNTERSIGN_SECRET_KEY, or one made in the key file."""
+    from bot.cli import backups
 
-    async def work() -> str:
-        from bot.cli import backups
-        from bot.setup.settings import Settings
-
-        logins = await backups.rotate_key(settings := Settings.load())
-        if settings.countersign_secret_key:
-            advice = "Only older backups need the old key now: take it out of COUNTERSIGN_SECRET_KEY."
-        else:
-            advice = f"Copy {backups.key_file(settings)} to a safe place. It keeps the old keys, for older backups."
-        return f"Logins now under the new key: {logins}. {advice}"
-
-    typer.echo(run(work()))
+    settings = load_settings()
+    logins = run(backups.rotate_key(settings))
+    if settings.countersign_secret_key:
+        advice = "Only older backups need the old key now: take it out of COUNTERSIGN_SECRET_KEY."
+    else:
+        advice = f"Copy {backups.key_file(settings)} to a safe place. It keeps the old keys, for older backups."
+    typer.echo(f"Logins now under the new key: {logins}. {advice}")
 
 
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write it.")]) -> None:
     """Write the whole database to a file. Countersign may go on running."""
-
-    async def work() -> str:
-        from bot.cli import backups
-        from bot.setup.settings import Settings
-
-        await backups.back_up(settings := Settings.load(), file)
-        key = "COUNTERSIGN_SECRET_KEY" if settings.countersign_secret_key else backups.key_file(settings)
-        return f"Wrote {file}. It holds mail text. It does not hold the key: keep {key} too, in another place."
-
     _check_folder(file)
-    typer.echo(run(work()))
+    from bot.cli import backups
+
+    settings = load_settings()
+    run(backups.back_up(settings, file))
+    key = "COUNTERSIGN_SECRET_KEY" if settings.countersign_secret_key else backups.key_file(settings)
+    typer.echo(f"Wrote {file}. It holds mail text. It does not hold the key: keep {key} too, in another place.")
 
 
 @app.command()
@@ -135,13 +127,10 @@ def restored() -> None:
 
 
 def _restore(file: Path | None) -> None:
-    async def work() -> int:
-        from bot.cli import backups
-        from bot.setup.settings import Settings
+    from bot.cli import backups
 
-        return await backups.restore(Settings.load(), file)
-
-    typer.echo(f"Restored. Cards that wait, each with a warning: {run(work())}. Start Countersign.")
+    waiting = run(backups.restore(load_settings(), file))
+    typer.echo(f"Restored. Cards that wait, each with a warning: {waiting}. Start Countersign.")
 
 
 def _check_folder(file: Path) -> None:
@@ -152,7 +141,6 @@ def _check_folder(file: Path) -> None:
 
 async def _name_of(services: "Services", user: str) -> str:
     """The person's name and id, or only the id for someone whom Slack no longer knows but who has data here."""
-    from bot.setup.settings import SetupError
     from bot.slack.client import SlackRefused
     from store import erasure
 
@@ -163,4 +151,4 @@ async def _name_of(services: "Services", user: str) -> str:
             theirs = await erasure.find(services.db, services.team_id, user)
             if theirs.mailbox_ids or theirs.dms:
                 return user
-    raise SetupError(f"Slack has no user {user}. In their profile, choose ⋮ and Copy member ID.")
+    fail(f"Slack has no user {user}. In their profile, choose ⋮ and Copy member ID.")

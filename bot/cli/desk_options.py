@@ -1,8 +1,11 @@
 """The options of `mailbox add` and `mailbox update` that say where cards go and who decides them."""
 
+import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from bot.cli.running import fail
 
 if TYPE_CHECKING:
     from bot.services import Services
@@ -35,7 +38,6 @@ async def desk_settings(services: "Services", current: "Desk | None", options: d
     from pydantic import TypeAdapter, ValidationError
 
     from bot.setup.rules import MemberId, Rule
-    from bot.setup.settings import SetupError
     from bot.setup.timers import Timers
     from bot.teams.desk_settings import first_fault
 
@@ -58,9 +60,9 @@ async def desk_settings(services: "Services", current: "Desk | None", options: d
             changes["timers"] = timers.model_dump(exclude_none=True)
     except ValidationError as error:
         where, problem = first_fault(error)
-        raise SetupError(f"{option}{f' ({where})' if where and not where.isdigit() else ''}: {problem}") from None
+        fail(f"{option}{f' ({where})' if where and not where.isdigit() else ''}: {problem}")
     except ValueError as error:
-        raise SetupError(f"{option}: {error}") from None
+        fail(f"{option}: {error}")
     if channel == "none":
         return {"approvers": [], "quorum": 1, **changes, "channel": None, "audience": "private"}
     if channel := channel or (current.channel if current and confirmed else None):
@@ -69,16 +71,11 @@ async def desk_settings(services: "Services", current: "Desk | None", options: d
 
 
 async def _audience(services: "Services", current: "Desk | None", channel: str, confirmed: bool) -> str:
-    import re
-
-    from bot.setup.settings import SetupError
     from bot.slack.people import channel_facts, is_wider
     from bot.teams.views import AUDIENCES
 
     if not re.fullmatch(r"[CG][A-Z0-9_]+", channel):
-        raise SetupError(
-            f"“{channel}” is not a channel id. It looks like C0123456, at the foot of the channel's details."
-        )
+        fail(f"“{channel}” is not a channel id. It looks like C0123456, at the foot of the channel's details.")
     facts = await channel_facts(services.people, channel)
     if not facts or not facts.has_the_bot:
         typer.echo(f"The bot is not in {channel}. Cards wait until someone types /invite @Countersign there.", err=True)

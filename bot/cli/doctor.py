@@ -2,7 +2,7 @@
 
 import typer
 
-from bot.cli.running import run
+from bot.cli.running import load_settings, run
 
 
 def doctor() -> None:
@@ -10,10 +10,9 @@ def doctor() -> None:
 
     async def work() -> bool:
         from bot.cli.checks import examine
-        from bot.setup.settings import Settings
 
         healthy = True
-        async for name, problem in examine(Settings.load()):
+        async for name, problem in examine(load_settings()):
             healthy = healthy and not problem
             mark = typer.style("FAIL", fg="red") if problem else typer.style("ok  ", fg="green")
             typer.echo(f"{mark} {name}")

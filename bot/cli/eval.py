@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli.running import fail, run, stop_signal
+from bot.cli.running import fail, load_settings, run, stop_signal
 
 if TYPE_CHECKING:
     from bot.evaluation.case import Case
@@ -34,9 +34,8 @@ def evaluate(
     async def work() -> dict[str, Any]:
         from bot.evaluation.reading import read_cases, shipped_cases
         from bot.evaluation.replay import USUAL_MAILS, read_replay
-        from bot.setup.settings import Settings
 
-        settings, erased = Settings.load(), 0
+        settings, erased = load_settings(), 0
         if replay:
             past = await read_replay(settings, replay, limit or USUAL_MAILS)
             source, cases, erased = f"Past decisions of {replay}", past.cases, past.erased

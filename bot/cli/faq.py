@@ -32,7 +32,6 @@ def faq(
         from agent.memory.book import Refused
         from agent.memory.faq import load_faq
         from agent.memory.scopes import holder_of
-        from bot.setup.settings import SetupError
         from store import audit
 
         mailbox = await named(services, address)
@@ -44,7 +43,7 @@ def faq(
                     sql, services.team_id, "memory", desk_id=mailbox.desk_id, holder=book.holder.key, memories=ids
                 )
         except Refused as refusal:
-            raise SetupError(f"Nothing was loaded. {refusal}") from None
+            fail(f"Nothing was loaded. {refusal}")
         total = sum(bool(each.title) for each in book.held)
         typer.echo(f"FAQ entries of {mailbox.address}: {total}. Changed now: {len(ids)}.")
 

@@ -193,12 +193,11 @@ def remove(address: Address) -> None:
 
 
 async def named(services: "Services", address: str) -> "Mailbox":
-    from bot.setup.settings import SetupError
     from store import mailboxes
 
     if mailbox := await mailboxes.named(services.db, services.team_id, address):
         return mailbox
-    raise SetupError(f"{address} is not connected. `countersign mailbox list` shows what is.")
+    fail(f"{address} is not connected. `countersign mailbox list` shows what is.")
 
 
 def _calendar(caldav: str | None, ics: Path | None) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """`countersign manifest`."""
 
+import json
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 import yaml
@@ -19,4 +21,5 @@ def manifest(
         fail("Slack needs an HTTPS address. Write --url like https://bot.example.com.")
     document = slack_app.manifest(url)
     typer.echo(yaml.safe_dump(document, sort_keys=False))
-    typer.echo(f"# Create the app with this link:\n# {slack_app.create_app_link(document)}")
+    compact = quote(json.dumps(document, separators=(",", ":")), safe="")
+    typer.echo(f"# Create the app with this link:\n# https://api.slack.com/apps?new_app=1&manifest_json={compact}")

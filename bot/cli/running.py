@@ -9,6 +9,7 @@ import typer
 
 if TYPE_CHECKING:
     from bot.services import Services
+    from bot.setup.settings import Settings
 
 T = TypeVar("T")
 
@@ -34,11 +35,18 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         fail(str(error))
 
 
+def load_settings() -> "Settings":
+    from bot.setup.settings import Settings, SetupError
+
+    try:
+        return Settings.load()
+    except SetupError as error:
+        fail(str(error))
+
+
 def with_services(work: "Callable[[Services], Awaitable[T]]") -> T:
     async def go() -> T:
-        from bot.setup.settings import Settings
-
-        settings = Settings.load()
+        settings = load_settings()
         settings.require("slack_bot_token")
         from bot.app import open_services
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.running import run, stop_signal
+from bot.cli.running import load_settings, run, stop_signal
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +26,7 @@ def worker() -> None:
 
 
 async def _run(needs: list[str], *, socket: bool, http: bool, port: int | None) -> None:
-    from bot.setup.settings import Settings
-
-    settings = Settings.load()
+    settings = load_settings()
     stop = stop_signal()
     from bot.setup.config import load_config
 

@@ -1,9 +1,7 @@
 """The Slack app's manifest."""
 
-import json
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import yaml
 
@@ -22,8 +20,3 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
         for command in document["features"]["slash_commands"]:
             command["url"] = url
     return document
-
-
-def create_app_link(document: dict[str, Any]) -> str:
-    compact = json.dumps(document, separators=(",", ":"))
-    return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"
