@@ -141,6 +141,7 @@ def _check_folder(file: Path) -> None:
 
 async def _name_of(services: "Services", user: str) -> str:
     """The person's name and id, or only the id for someone whom Slack no longer knows but who has data here."""
+    from bot.setup.settings import SetupError
     from bot.slack.client import SlackRefused
     from store import erasure
 
@@ -151,4 +152,4 @@ async def _name_of(services: "Services", user: str) -> str:
             theirs = await erasure.find(services.db, services.team_id, user)
             if theirs.mailbox_ids or theirs.dms:
                 return user
-    fail(f"Slack has no user {user}. In their profile, choose ⋮ and Copy member ID.")
+    raise SetupError(f"Slack has no user {user}. In their profile, choose ⋮ and Copy member ID.")

@@ -195,9 +195,9 @@ def remove(address: Address) -> None:
 async def named(services: "Services", address: str) -> "Mailbox":
     from store import mailboxes
 
-    if mailbox := await mailboxes.named(services.db, services.team_id, address):
-        return mailbox
-    fail(f"{address} is not connected. `countersign mailbox list` shows what is.")
+    if not (mailbox := await mailboxes.named(services.db, services.team_id, address)):
+        fail(f"{address} is not connected. `countersign mailbox list` shows what is.")
+    return mailbox
 
 
 def _calendar(caldav: str | None, ics: Path | None) -> dict[str, Any]:
