@@ -77,9 +77,8 @@ async def update_mailbox(
     _check_addresses(services, [alias for alias in aliases or [] if alias not in mailbox.aliases], config or {})
     assert mailbox.secret
     if desk_settings:
-        await check_desk(
-            services, replace(await desks.get(services.db, mailbox.team_id, mailbox.desk_id), **desk_settings)
-        )
+        desk = await desks.get(services.db, mailbox.team_id, mailbox.desk_id)
+        await check_desk(services, replace(desk, **desk_settings))
     new_config, new_secrets = mailbox.config | (config or {}), services.vault.open(mailbox.secret) | (secrets or {})
     if config or secrets:
         await check_login(services, mailbox.provider, mailbox.address, new_config, new_secrets, None)

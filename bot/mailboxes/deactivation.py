@@ -13,8 +13,7 @@ _SECONDS_BETWEEN = 2
 
 async def user_changed(services: Services, event: Payload) -> None:
     if event["user"].get("deleted"):
-        async with services.db.transaction() as sql:
-            await queue.enqueue(sql, "check_person", person=event["user"]["id"])
+        await queue.enqueue(services.db, "check_person", person=event["user"]["id"])
 
 
 async def check_owners(services: Services) -> None:

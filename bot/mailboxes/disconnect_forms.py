@@ -34,18 +34,17 @@ async def disconnect_command(services: Services, command: Command, rest: str) ->
 
 async def ask_to_disconnect(services: Services, click: Click) -> None:
     mailbox = await connected_mailbox(services, click.value)
-    allowed = mailbox and await _may_disconnect(services, click.user, mailbox)
-    await open_modal(
-        services, click, views.disconnect_form(mailbox) if mailbox and allowed else notice_modal(_NOT_YOURS)
-    )
+    if mailbox and await _may_disconnect(services, click.user, mailbox):
+        await open_modal(services, click, views.disconnect_form(mailbox))
+    else:
+        await open_modal(services, click, notice_modal(_NOT_YOURS))
 
 
 async def disconnect_confirmed(services: Services, form: Submission) -> Payload | None:
     mailbox = await connected_mailbox(services, str(form.metadata["mailbox"]))
     if not mailbox or not await _may_disconnect(services, form.user, mailbox):
         return {"response_action": "update", "view": notice_modal(_NOT_YOURS)}
-    async with services.db.transaction() as sql:
-        await queue.enqueue(sql, "disconnect_mailbox", mailbox_id=mailbox.id, user=form.user)
+    await queue.enqueue(services.db, "disconnect_mailbox", mailbox_id=mailbox.id, user=form.user)
     return None
 
 

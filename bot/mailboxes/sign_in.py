@@ -1,16 +1,19 @@
 """Checks a login that was given in Slack, stores the mailbox, and tells the person how it went."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from agent.connectors.errors import ConnectorError, RetryLater
 from agent.connectors.hosted import oauth
+from agent.connectors.providers import open_hosted
+from agent.mail.addresses import is_address
+from agent.mail.draft import unique, without
 from bot.mail.disconnect import disconnect_mailbox
 from bot.mailboxes import views
 from bot.mailboxes.connect import connect_mailbox, update_mailbox
-from bot.mailboxes.login import Login, identify
 from bot.services import Services
+from bot.setup.address_lists import why_not_allowed
 from bot.setup.settings import SetupError
 from bot.slack.blocks import Message
 from store import mailboxes, posts, sign_ins
@@ -18,6 +21,18 @@ from store.database import Sql
 from store.mailboxes import Mailbox
 from store.queue import Later
 from store.sign_ins import SignIn
+
+
+@dataclass(frozen=True)
+class Login:
+    address: str
+    config: dict[str, Any]
+    secrets: oauth.Secrets = field(repr=False)
+    name: str | None = None
+    aliases: list[str] = field(default_factory=list)
+
+    def aliases_with(self, others: list[str]) -> list[str]:
+        return without(unique([*others, *self.aliases]), [self.address])
 
 
 async def hand_in(services: Services, sql: Sql, sign_in: SignIn, **given: Any) -> bool:
@@ -69,6 +84,20 @@ def why_not(existing: Mailbox | None, user: str, provider: str) -> str | None:
     if existing and existing.provider != provider:
         return f"{existing.address} is connected in another way. Remove that first, with /inbox disconnect."
     return None
+
+
+async def identify(services: Services, provider: str, address: str, secrets: oauth.Secrets, *, shared: bool) -> Login:
+    """Looks up the account that just signed in. Raises `SetupError` if it is not the one that the person named."""
+    config: dict[str, Any] = {"shared": shared} if provider == "microsoft" else {}
+    profile = await open_hosted(provider, address, config, secrets, services.accounts.access).profile()
+    if address.lower() not in map(str.lower, (profile.address, *profile.aliases, *profile.also_known_as)):
+        raise SetupError(f"You signed in as {profile.address}, not {address}. Try again, and choose that account.")
+    if provider == "gmail":
+        config["signature"] = profile.signature
+    name = address.partition("@")[0].replace(".", " ").title() if shared else profile.name or None
+    # Drop aliases outside the allowed domains, or one private alias would stop the whole mailbox from connecting.
+    aliases = [each for each in profile.aliases if is_address(each) and not why_not_allowed(services.settings, each)]
+    return Login(profile.address, config, secrets, name, aliases)
 
 
 async def _login(services: Services, sign_in: SignIn, sealed: bytes) -> Login:

@@ -51,8 +51,8 @@ _WAYS = {
 }
 
 
-def start_form(apps: Collection[str], address: str = "") -> Block:
-    blocks = [field("address", "Mail address", text_box(address, placeholder="name@example.com") | {"max_length": 254})]
+def start_form(apps: Collection[str]) -> Block:
+    blocks = [field("address", "Mail address", text_box(placeholder="name@example.com") | {"max_length": 254})]
     ways = [option(label, way) for way, label in _WAYS.items() if way.split()[0] in (*apps, "imap")]
     if apps:
         blocks.append(field("way", "Where is it?", {"type": "radio_buttons", "options": ways}))
