@@ -16,8 +16,6 @@ from bot.teams.audit_export import Format, export
 from store import audit, desks, mailboxes, queue, trail
 from store.mailboxes import Mailbox
 
-_NONE_YET = "You have no mailbox, and approve for none. Connect one with `/inbox connect`."
-
 
 @dataclass(frozen=True)
 class Wanted:
@@ -52,8 +50,7 @@ class Reach:
 async def show_history(services: Services, click: Click) -> None:
     if card := await readable_card(services, click):
         entries = await trail.of_approval(services.db, services.team_id, card.approval.id)
-        title = card.title
-        await open_modal(services, click, history.history_modal(title, entries))
+        await open_modal(services, click, history.history_modal(card.title, entries))
 
 
 async def audit_command(services: Services, command: Command, rest: str) -> Message:
@@ -62,8 +59,7 @@ async def audit_command(services: Services, command: Command, rest: str) -> Mess
     reach = await _reach(services, command.user)
     if not (reach.mailboxes_named(wanted.address) if wanted.address else reach.own or reach.admin):
         return _nothing_to_show(wanted)
-    async with services.db.transaction() as sql:
-        await queue.enqueue(sql, "export_audit", user=command.user, **vars(wanted))
+    await queue.enqueue(services.db, "export_audit", user=command.user, **vars(wanted))
     return says(f"I am sending the audit trail of the last {wanted.days} days to your DM.")
 
 
@@ -108,4 +104,4 @@ async def _reach(services: Services, user: str) -> Reach:
 def _nothing_to_show(wanted: Wanted) -> Message:
     if wanted.address:
         return says(f"You neither own nor approve for a mailbox {escape(wanted.address)}. Check the address.")
-    return says(_NONE_YET)
+    return says("You have no mailbox, and approve for none. Connect one with `/inbox connect`.")

@@ -59,7 +59,7 @@ async def ask_whom(services: Services, click: Click) -> None:
     async with services.db.transaction() as sql:
         card = await _open_to(services, sql, click)
     if card:
-        await open_modal(services, click, views.hand_over_modal(card, card.title))
+        await open_modal(services, click, views.hand_over_modal(card.title, card.ref))
 
 
 async def hand_over(services: Services, form: Submission) -> Payload | None:

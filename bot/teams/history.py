@@ -10,7 +10,7 @@ from bot.slack.blocks import Block, Message, aside, clip, fits_a_modal, listed, 
 from store.mailboxes import Mailbox
 from store.trail import Entry, Figures
 
-_DECIDED = {"approve": "approved", "edit": "approved", "reject": "rejected it", "respond": "replied"}
+_DECIDED = {"reject": "rejected it", "respond": "replied"}
 _REFUSED = {
     "not_permitted": "is not an approver",
     "not_counted": "is not among those the rule asks for",

@@ -81,13 +81,10 @@ async def save_settings(services: Services, form: Submission) -> Payload | None:
         await check_desk(services, desk)
         facts = await channel_facts(services.people, channel) if channel else None
         audience = facts.audience if facts else "private"
-        if (
-            is_wider(audience, before.audience if channel == before.channel else "private")
-            and not form.values["audience"]
-        ):
-            raise Unmeetable(
-                "audience", f"Mail posted there can be read by {AUDIENCES[audience]}. Tick this to confirm."
-            )
+        confirmed = before.audience if channel == before.channel else "private"
+        if is_wider(audience, confirmed) and not form.values["audience"]:
+            problem = f"Mail posted there can be read by {AUDIENCES[audience]}. Tick this to confirm."
+            raise Unmeetable("audience", problem)
     except Unmeetable as error:
         return field_errors(form, {error.setting: str(error)})
     desk = replace(desk, audience=audience)

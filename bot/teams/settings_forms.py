@@ -45,11 +45,8 @@ def overview(rows: Sequence[tuple[Mailbox, Desk]]) -> Message:
         summary = (
             f"*{escape(mailbox.address)}*\nCards go to {place}. {_takes(usual_approvers(desk), desk.quorum)}.{rules}"
         )
-        change, edit_rules = (
-            button(label, action, str(mailbox.id))
-            for label, action in (("Change", TeamAction.SETTINGS), ("Rules", TeamAction.RULES))
-        )
-        blocks += [section(summary), actions(change, edit_rules)]
+        change = button("Change", TeamAction.SETTINGS, str(mailbox.id))
+        blocks += [section(summary), actions(change, button("Rules", TeamAction.RULES, str(mailbox.id)))]
     if rows[20:]:
         blocks.append(small(f"{len(rows) - 20} more. Name one, as in /inbox settings {rows[20][0].address}."))
     return Message("Mailbox settings", blocks)
@@ -62,7 +59,7 @@ def settings_modal(mailbox: Mailbox, desk: Desk, groups: Mapping[str, str]) -> B
         "filter": {"include": ["public", "private"]},
         **_initial("initial_conversation", desk.channel),
     }
-    wide = _checkbox("Post there even if the channel is public, or shared outside", False)
+    wide = _checkbox("Post there even if the channel is public, or shared outside")
     waits = {
         name: field(
             name, label, text_box(show_wait(getattr(timers, name)), placeholder=f"Off. Like {like}"), optional=True
@@ -70,27 +67,18 @@ def settings_modal(mailbox: Mailbox, desk: Desk, groups: Mapping[str, str]) -> B
         for name, (label, like) in WAITS.items()
     }
     escalate_to = timers.escalate_to if timers.escalate_to and not is_group(timers.escalate_to) else None
+    person = {"type": "users_select", **_initial("initial_user", escalate_to)}
+    readers = "Its members read the cards, and approvers can ask about all the mail. Empty is the owner's DM."
     blocks = [
         section(f"*{escape(mailbox.address)}*"),
-        field(
-            "channel",
-            "Channel",
-            channel,
-            optional=True,
-            hint="Its members read the cards, and approvers can ask about all the mail. Empty is the owner's DM.",
-        ),
+        field("channel", "Channel", channel, optional=True, hint=readers),
         field("audience", "Audience", wide, optional=True),
         *_approver_fields(desk.approvers, desk.quorum, groups, "With none named, only the owner."),
         field("owner", "Owner", {"type": "users_select", "initial_user": desk.owner}),
         divider(),
         waits["remind_after"],
         waits["escalate_after"],
-        field(
-            "escalate_to",
-            "Escalate to",
-            {"type": "users_select", **_initial("initial_user", escalate_to)},
-            optional=True,
-        ),
+        field("escalate_to", "Escalate to", person, optional=True),
         waits["expire_after"],
         waits["undo_for"],
     ]
@@ -119,7 +107,7 @@ def rule_modal(mailbox: Mailbox, tools: Sequence[str], groups: Mapping[str, str]
         field("intent", "The mail is about", choice(get_args(Intent)), optional=True),
         field("tool", "The action is", choice(tools), optional=True),
         field("domain", "A recipient is at", text_box(placeholder="example.com"), optional=True),
-        field("new_recipient", "Recipients", _checkbox("One is new to the conversation", False), optional=True),
+        field("new_recipient", "Recipients", _checkbox("One is new to the conversation"), optional=True),
         divider(),
         section("*Then it needs*"),
         *_approver_fields([], 2, groups, "With none named, the mailbox's usual approvers."),
@@ -145,9 +133,8 @@ def _takes(approvers: Sequence[str], quorum: int) -> str:
     return f"{quorum} approval{'s' * (quorum != 1)} from {listed(map(mention, approvers), 'or')}"
 
 
-def _checkbox(label: str, ticked: bool) -> Block:
-    yes = option(label, "yes")
-    return {"type": "checkboxes", "options": [yes], **_initial("initial_options", [yes] if ticked else [])}
+def _checkbox(label: str) -> Block:
+    return {"type": "checkboxes", "options": [option(label, "yes")]}
 
 
 def _initial(key: str, value: Any) -> Block:

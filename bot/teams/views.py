@@ -85,9 +85,9 @@ def for_you(words: str, title: str, ref: str) -> Message:
     return says(words, rich(title), actions(button("Open", CardAction.OPEN, ref, "primary")))
 
 
-def hand_over_modal(card: Card, title: str) -> Block:
+def hand_over_modal(title: str, ref: str) -> Block:
     blocks = [rich(title), field("to", "Hand it to", {"type": "users_select"}), small("They get a DM with the card.")]
-    return modal("Hand over", blocks, callback_id=TeamAction.HAND_OVER, submit="Hand over", metadata={"ref": card.ref})
+    return modal("Hand over", blocks, callback_id=TeamAction.HAND_OVER, submit="Hand over", metadata={"ref": ref})
 
 
 def locked_out(channel: str) -> Message:
