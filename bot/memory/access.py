@@ -58,12 +58,8 @@ class Access:
     async def _look_for_contradictions(self, book: Book) -> None:
         """Queues a model's check for what new free-text memories contradict. Rules replace their rivals in code."""
         for change in book.changes:
-            new = change.after
-            if (
-                new.state == "active"
-                and not (new.rules or new.title)
-                and new.text != (change.before and change.before.text)
-            ):
+            new, old_text = change.after, change.before and change.before.text
+            if new.state == "active" and not (new.rules or new.title) and new.text != old_text:
                 await queue.enqueue(
                     book.sql, "retire_contradicted", holder=self.holder.key, user=self.user, memory_id=change.memory_id
                 )

@@ -37,8 +37,7 @@ def refusing(handler: Handler) -> Handler:
         try:
             await handler(services, click)
         except Refused as refusal:
-            async with services.db.transaction() as sql:
-                await tell(sql, click, says(str(refusal)))
+            await tell(services.db, click, says(str(refusal)))
 
     return on_click
 
@@ -107,16 +106,14 @@ async def used(services: Services, click: Click) -> None:
     if not (card := await readable_card(services, click)) or not card.mailbox:
         return
     ids = card.action.details.memories
-    await open_modal(
-        services, click, used_modal(await memories.given(services.db, holder_of(card.mailbox), ids), len(ids))
-    )
+    given = await memories.given(services.db, holder_of(card.mailbox), ids)
+    await open_modal(services, click, used_modal(given, len(ids)))
 
 
 async def unwanted(services: Services, click: Click) -> None:
     if card := await readable_card(services, click):
         await _access_behind(services, click, card)
-        async with services.db.transaction() as sql:
-            await tell(sql, click, notes.unwanted(card.ref, _sender(card), drafts=card.type.is_draft))
+        await tell(services.db, click, notes.unwanted(card.ref, _sender(card), drafts=card.type.is_draft))
 
 
 async def sort(services: Services, click: Click) -> None:

@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from agent.memory.book import MAX_TEXT, Refused
 from agent.memory.own_words import words_of
@@ -15,7 +14,7 @@ from bot.memory.export import as_json
 from bot.memory.manager import manager_view
 from bot.memory.manager_forms import Place, faq_form
 from bot.services import Services
-from bot.slack.blocks import Message, aside, passage, says
+from bot.slack.blocks import Block, Message, aside, passage, says
 from bot.slack.client import SLACK_ERRORS
 from bot.slack.payloads import Command, plain
 from store import lessons, mailboxes, memories, queue
@@ -67,7 +66,7 @@ async def _target(services: Services, command: Command) -> tuple[Holder, str]:
     return Holder.mailbox(team_id, found[0].id), rest
 
 
-async def _open(services: Services, command: Command, view: dict[str, Any]) -> Message | None:
+async def _open(services: Services, command: Command, view: Block) -> Message | None:
     try:
         await services.slack.call("views.open", trigger_id=command.trigger_id, view=view)
     except SLACK_ERRORS:
@@ -138,8 +137,7 @@ async def _export(access: Access, rest: str) -> Message:
     text = await as_json(access.services.db, access.holder)
     if len(text) <= _INLINE_EXPORT:
         return Message("Memory export", [aside(f"This is {access.whose}."), *passage(text, "preformatted")])
-    async with access.services.db.transaction() as sql:
-        await queue.enqueue(sql, "export_memory", holder=access.holder.key, user=access.user)
+    await queue.enqueue(access.services.db, "export_memory", holder=access.holder.key, user=access.user)
     return says("It is too long to show here, so I am sending it to you as a file in our DM.")
 
 

@@ -2,7 +2,6 @@
 
 from bot.memory import clicks, command, ignored, learn, manager
 from bot.memory.clicks import refusing
-from bot.memory.contradictions import retire_contradicted
 from bot.memory.export import export_memory
 from bot.memory.manager import in_manager, submitted
 from bot.memory.notes import MemoryAction
@@ -15,7 +14,7 @@ MEMORY = Feature(
         "learn": learn.learn,
         "learn_from_words": learn.learn_from_words,
         "learn_from_sent": learn.learn_from_sent,
-        "retire_contradicted": retire_contradicted,
+        "retire_contradicted": learn.retire_contradicted,
         "export_memory": export_memory,
     },
     clicks={

@@ -1,8 +1,8 @@
-"""The jobs that learn from decisions, from things said in passing, and from Sent mail. No send waits for them."""
+"""The jobs that learn from decisions, from things said or typed, and from Sent mail. No send waits for them."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -12,24 +12,26 @@ from agent.connectors.errors import ConnectorError
 from agent.connectors.providers import identity_of
 from agent.core.gates import NOTIFY_OWNER, WRITE_EMAIL
 from agent.mail.message import Mail
-from agent.memory import edits, sent
+from agent.memory import edits, learner, sent
 from agent.memory.apply import provider_signature
-from agent.memory.book import Book
+from agent.memory.book import Book, Refused
 from agent.memory.language import language_of
 from agent.memory.learner import Evidence
 from agent.memory.own_words import text_of, unquoted
+from agent.memory.recall import choose
 from agent.memory.rules import Kind, rule
 from agent.memory.scopes import correspondent_of, holder_of
 from agent.memory.teaching import Teaching
 from agent.model.client import ModelFailed
 from bot.memory import notes
+from bot.memory.access import access_to
 from bot.services import Services
 from bot.slack.card import Card, Ref
 from store import choices, mailboxes, memories, posts, queue
 from store.choices import Choice
 from store.database import Sql
 from store.mailboxes import Mailbox
-from store.memories import Content, Holder
+from store.memories import Content, Holder, Memory
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +111,40 @@ async def learn_from_sent(services: Services, mailbox_id: int, failures: int = 0
             await teaching.ask(Evidence("sent", samples))
 
 
+async def retire_contradicted(services: Services, holder: str, user: str, memory_id: int, failures: int = 0) -> None:
+    """Retires the memories that a newly typed one contradicts. It needs a model, so `/memory` does not wait."""
+    held = await memories.held(services.db, Holder(services.team_id, holder))
+    new = next((each for each in held if each.id == memory_id and each.state == "active"), None)
+    if not new or not (older := [each for each in held if _may_replace(new, each)]):
+        return
+    nearest = await choose(services.db, services.embedder, older, new.text, learner.NEAREST_BUDGET)
+    async with retrying(services, "retire_contradicted", failures, holder=holder, user=user, memory_id=memory_id):
+        proposals = await learner.propose(services.models("learn"), Evidence("typed", new.text), nearest)
+        named = {each.id.strip().lower() for each in proposals if each.action == "retire"}
+        # The person may have lost the right to this memory since.
+        with suppress(Refused):
+            await _retire(services, user, new, [each for each in nearest if each.short_id in named])
+
+
+def _may_replace(new: Memory, old: Memory) -> bool:
+    return old.scope == new.scope and old.updated_at < new.updated_at and not (old.pinned or old.title)
+
+
+async def _retire(services: Services, user: str, new: Memory, contradicted: list[Memory]) -> None:
+    if not contradicted:
+        return
+    access = await access_to(services, user, new.holder)
+    async with access.changing() as book:
+        # Whatever was changed while the model was thinking stays.
+        for old in contradicted:
+            if book.find(new.id) == new and book.find(old.id) == old:
+                await book.retire(old)
+        if book.changes:
+            key = f"contradicted:{book.lesson.id}"
+            note = notes.changed(book, f"In {access.whose}, {new.short_id} says otherwise.", key)
+            await posts.note(book.sql, services.team_id, key, note.payload(), recipient=user)
+
+
 async def _learn_triage(
     teaching: Teaching, choice: Choice, mailbox: Mailbox, mail: Mail, sender: str, post: Post
 ) -> None:
@@ -118,19 +154,13 @@ async def _learn_triage(
     past = [each for each in past if each.mail and sender in Mail.model_validate(each.mail).authors]
     if _rejected_in_silence(choice):
         if [_rejected_in_silence(each) for each in past[:3]] in ([True, True], [True, True, False]):
-            ref = str(Ref(choice.approval_id, choice.version))
+            question = notes.rejected_twice(str(Ref(choice.approval_id, choice.version)), sender)
             async with teaching.db.transaction() as sql:
-                await post(
-                    sql,
-                    notes.sorting_key(choice.approval_id),
-                    notes.rejected_twice(ref, sender).payload(),
-                )
+                await post(sql, notes.sorting_key(choice.approval_id), question.payload())
         return
     hint = Content(category="triage", text="Their mail may need a reply even when it reads like news", scope=sender)
-    twice = [*map(_replied_to_a_notice, [each for each in past if each.proposed.name == NOTIFY_OWNER.name][:2])] == [
-        True,
-        True,
-    ]
+    notices = [each for each in past if each.proposed.name == NOTIFY_OWNER.name]
+    twice = [_replied_to_a_notice(each) for each in notices[:2]] == [True, True]
     await teaching.rules("choice", [rule(Kind.TRIAGE, "respond", sender) if twice else hint], part="triage")
 
 
@@ -162,5 +192,4 @@ async def retrying(services: Services, job: str, failures: int, **arguments: Any
     except (ModelFailed, ConnectorError) as error:
         log.warning("Job %s learned nothing more (%s), try %d", job, type(error).__name__, failures + 1)
         if failures < len(_RETRY_AFTER):
-            async with services.db.transaction() as sql:
-                await queue.enqueue(sql, job, after=_RETRY_AFTER[failures], failures=failures + 1, **arguments)
+            await queue.enqueue(services.db, job, after=_RETRY_AFTER[failures], failures=failures + 1, **arguments)

@@ -37,11 +37,8 @@ def manager(place: Place, held: Sequence[Memory], whose: str, notice: str = "") 
     found = within[place.category]
     page = min(place.page, max(len(found) - 1, 0) // _PAGE)
     tools = [button("Add", MemoryAction.WRITE, style="primary"), button("Load FAQ", MemoryAction.FAQ)]
-    blocks = [
-        aside(notice or f"This is {whose}."),
-        actions(chooser | {"initial_option": options[place.category]}, *tools),
-    ]
-    blocks.append(divider())
+    toolbar = actions(chooser | {"initial_option": options[place.category]}, *tools)
+    blocks = [aside(notice or f"This is {whose}."), toolbar, divider()]
     for memory in found[page * _PAGE :][:_PAGE]:
         blocks += [{"type": "section", "text": plain(sentence(memory, 600)), "accessory": _menu(memory)}]
         blocks += [small(facts_about(memory))]

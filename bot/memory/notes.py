@@ -144,9 +144,7 @@ def _sort(label: str, ref: str, classification: str, width: str) -> Block:
 
 
 def _buttons(ref: LessonRef, changes: Sequence[Change]) -> list[Block]:
+    undo = button("Undo", MemoryAction.UNDO, str(ref))
     if any(each.after.state == "proposed" for each in changes):
-        return [
-            button("Confirm", MemoryAction.CONFIRM, str(ref), "primary"),
-            button("Undo", MemoryAction.UNDO, str(ref)),
-        ]
-    return [button("Undo", MemoryAction.UNDO, str(ref))]
+        return [button("Confirm", MemoryAction.CONFIRM, str(ref), "primary"), undo]
+    return [undo]
