@@ -35,15 +35,11 @@ async def evaluate(
         graph, waiting = built(build_mail_graph, services), iter(cases)
         models = {role: str(getattr(services.models(role), "model_name", "")) for role in _ROLES}
 
-        async def score(case: Case) -> Result:
-            trial, judging = await try_case(services, graph, case), Usage()
-            return Result(
-                case, trial, await judging.during(lambda: judge(services.models("judge"), case, trial)), judging
-            )
-
         async def work() -> None:
             for case in waiting:
-                results[case.name] = await score(case)
+                trial, judging = await try_case(services, graph, case), Usage()
+                verdicts = await judging.during(judge(services.models("judge"), case, trial))
+                results[case.name] = Result(case, trial, verdicts, judging)
                 on_result(results[case.name])
 
         began = time.monotonic()

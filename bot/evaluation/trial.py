@@ -61,7 +61,7 @@ class Trial:
 async def try_case(services: Services, graph: Pregel[Any, Any, Any, Any], case: Case) -> Trial:
     thread, trial, began = await thread_for(services, case), Trial(), time.monotonic()
     try:
-        await trial.usage.during(lambda: _play(services, graph, thread, case, trial))
+        await trial.usage.during(_play(services, graph, thread, case, trial))
     except Exception as error:
         # In production this becomes a card that says the mail is stuck. Here it fails one case, and the run goes on.
         log.debug("The graph failed on %s", case.name, exc_info=True)

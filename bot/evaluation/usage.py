@@ -1,6 +1,6 @@
 """Counts tokens as each model call ends. Adding up a thread's messages would count them again after every pause."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from typing import Any, TypeVar
 
 from langchain_core.callbacks import AsyncCallbackHandler
@@ -16,11 +16,11 @@ class Usage(AsyncCallbackHandler):
     def __init__(self) -> None:
         self.calls = self.counted_calls = self.input_tokens = self.output_tokens = 0
 
-    async def during(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def during(self, work: Awaitable[T]) -> T:
         """Count every model call that `work` makes, however deep."""
 
         async def run(_: None) -> T:
-            return await work()
+            return await work
 
         return await RunnableLambda(run, name="eval").ainvoke(None, {"callbacks": [self]})
 
