@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from bot.playground.offline.phrases import ENGLISH, LANGUAGES, Phrases, language_of
-from bot.playground.offline.prompts import ShownMail
+from bot.playground.offline.prompts import ADDRESS, ShownMail
 from bot.playground.offline.protocol import Json
 from bot.playground.offline.sorting import has, intent_of
 
-_ADDRESS = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _NEEDS_THE_OWNER = (
     r"^\W*(what|which|when|where|who|why|how (much|many|long|soon)|wann|wie viel|welche|quel|quand|combien|cuándo"
     r"|cuánto|qué|quando|quanto)\b|\b(approve|accept|agree|sign off|go ahead|are you (ok|happy|in|able|coming)"
@@ -76,7 +75,7 @@ def revise(draft: Json, words: str, mail: ShownMail, owner: str) -> Json | None:
 def dictation(words: str) -> re.Match[str] | None:
     """Matches the text dictated after "say" or "tell her". It runs to the end of the words, commas and all."""
     found = re.search(rf"(?:^|[,.;]\s*|\band\s+){_DICTATES}", words.strip(), flags=re.I | re.S)
-    return None if found and re.match(rf"{_ADDRESS}|only to|just to|in \w+$", found[1]) else found
+    return None if found and re.match(rf"{ADDRESS}|only to|just to|in \w+$", found[1]) else found
 
 
 def saying(letter: Letter, words: str) -> Letter:
@@ -94,7 +93,7 @@ def saying(letter: Letter, words: str) -> Letter:
 
 
 def _readdressed(draft: Json, words: str) -> Json | None:
-    named = re.findall(_ADDRESS, words)
+    named = re.findall(ADDRESS, words)
     if has(r"\b(remove|drop|without|leave out|don'?t (cc|copy))\b", words):
         mentioned = {word.lower() for word in (*named, *re.findall(r"\w+", words))}
         cc = [each for each in draft["cc"] if not {each.lower(), re.split(r"[@.]", each.lower())[0]} & mentioned]

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from bot.playground.offline.protocol import Json, said_by
 
+ADDRESS = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
+OWNER_SAYS = "The owner says:\n"
+
 
 @dataclass(frozen=True)
 class ShownMail:

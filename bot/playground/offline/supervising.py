@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from bot.playground.offline import drafting, times
-from bot.playground.offline.prompts import ShownMail, owner_of, shown_mails
+from bot.playground.offline.prompts import ADDRESS, OWNER_SAYS, ShownMail, owner_of, shown_mails
 from bot.playground.offline.protocol import Json, calls, content, said_by, says
 from bot.playground.offline.sorting import has
 
@@ -24,11 +24,10 @@ The offline model follows only simple requests, such as:
 - find mail about …, or from NAME
 - forward that to ADDRESS; archive that; label that as …"""
 _ONLY_SIMPLE = "The offline model only follows simple wishes: shorter, formal, “say …”, “cc ADDRESS”."
-_ADDRESS = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _POINTS = rf"(?:that|this|it|her|him|them|the (?:{'|'.join(_ORDINALS)}))(?: one| mail| thread)?"
 _REPLY = (
-    rf"\b(?:tell|reply(?: to)?|answer|write to|email)\b ?({_POINTS}\b|{_ADDRESS}|(?!yes|no\b|saying|me\b)\w+)?"
+    rf"\b(?:tell|reply(?: to)?|answer|write to|email)\b ?({_POINTS}\b|{ADDRESS}|(?!yes|no\b|saying|me\b)\w+)?"
     r"[:,]? ?(?:and say|saying|to say|say|with|that)?[:,]? ?(.*)"
 )
 _REMINDER = r"\b(remind me|nudge|chase)\b"
@@ -100,7 +99,7 @@ class Supervisor:
         if topic := re.search(r"\b(?:summari[sz]e|sum up|summary of|tl;?dr(?: of)?) (.+)", words, re.I):
             meant = self._pointed_at(topic[1])
             return _unfenced((yield calls("summarise", mail=meant.name if meant else "", words=_keywords(topic[1]))))
-        if forward := re.search(rf"\bforward (.+?) to ({_ADDRESS})[:,]? ?(?:saying )?(.*)", words, re.I | re.S):
+        if forward := re.search(rf"\bforward (.+?) to ({ADDRESS})[:,]? ?(?:saying )?(.*)", words, re.I | re.S):
             if not (found := (yield from self._find(forward[1]))):
                 return "I could not find that mail."
             wish = forward[3].strip(" .") or "for your information"
@@ -127,10 +126,10 @@ class Supervisor:
         first, *more = re.split(rf",? (?:and|then) (?={_MEETING}|{_REMINDER}|{_SAVE})", words, maxsplit=1, flags=re.I)
         rest = more[-1] if more else ""
         reply = None if has(_MEETING, first) and not rest else re.search(_REPLY, first, re.I | re.S)
-        guest = re.search(rf"\bwith ({_ADDRESS}|\w+)", words)
+        guest = re.search(rf"\bwith ({ADDRESS}|\w+)", words)
         who, wish = (reply[1] or "that", reply[2]) if reply else (guest[1] if guest else "that", "")
         found = yield from self._find(who if re.fullmatch(_POINTS, who, re.I) else f"from {who}")
-        if not found and not re.fullmatch(_ADDRESS, who):
+        if not found and not re.fullmatch(ADDRESS, who):
             return "I could not tell which mail you mean. Name its sender, or give me an address."
         mail = found[0] if found else None
         if has(_MEETING, rest if reply else words):
@@ -150,7 +149,7 @@ class Supervisor:
         report = yield calls("schedule", **asked, mail=mail.name if mail else "")
         if not (best := re.search(r"Best times for (\d+) minutes", report)):
             return ""
-        guests = re.findall(_ADDRESS, mail.mail.headers.get("Reply-To") or mail.mail.headers["From"] if mail else who)
+        guests = re.findall(ADDRESS, mail.mail.headers.get("Reply-To") or mail.mail.headers["From"] if mail else who)
         meeting = {"title": (mail and mail.mail.topic) or "Meeting", "minutes": int(best[1]), "attendees": guests[-1:]}
         for start in re.findall(r"\(start=(\S+)\)", report[best.end() :]):
             if "The owner says" not in (outcome := (yield calls("schedule_meeting", **meeting, start=start))):
@@ -163,7 +162,7 @@ class Supervisor:
         if "exactly this" not in result:
             return result
         draft, remark = json.loads(_unfenced(result)), None
-        while words := (yield calls(tool, **draft) | {"content": remark}).partition("The owner says:\n")[2]:
+        while words := (yield calls(tool, **draft) | {"content": remark}).partition(OWNER_SAYS)[2]:
             if has(_REMINDER, words):
                 remark = yield from self._remind(words, "next")
                 continue
@@ -198,7 +197,7 @@ class Supervisor:
     def _find(self, what: str) -> Plan[list[Listed]]:
         if re.fullmatch(_POINTS, what.strip(" .?"), re.I):
             return [meant] if (meant := self._pointed_at(what)) else []
-        sender = re.search(rf"\bfrom ({_ADDRESS}|\w+)|(\w+)['’]s\b", what)
+        sender = re.search(rf"\bfrom ({ADDRESS}|\w+)|(\w+)['’]s\b", what)
         words = _keywords(what.replace(sender[0], "") if sender else what)
         return listed((yield calls("triage", words=words, sender=(sender[1] or sender[2]) if sender else "")))
 

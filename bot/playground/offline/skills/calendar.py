@@ -8,14 +8,12 @@ from datetime import date, datetime, time, timedelta
 from agent.calendar.mentions import clock_times, names_day
 from bot.playground.offline import drafting
 from bot.playground.offline.phrases import ENGLISH, language_of
-from bot.playground.offline.prompts import ShownMail, owner_of, shown_mails
+from bot.playground.offline.prompts import ADDRESS, OWNER_SAYS, ShownMail, owner_of, shown_mails
 from bot.playground.offline.protocol import Json, calls, content, said_by, tool_names
 from bot.playground.offline.sorting import has, intent_of
 
 _CHECK, _SCHEDULE = "check_calendar_availability", "schedule_meeting"
-_OWNER_SAYS = "The owner says:\n"
 _ASKS_TO_MEET = r"\b(meet|a (quick |short )?call|catch up|find (us )?(a |some )?time|are you free|schedule|book)\b"
-_ADDRESS = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 
 
 def answer(request: Json) -> Json | None:
@@ -24,7 +22,7 @@ def answer(request: Json) -> Json | None:
     if _CHECK not in tool_names(request) or not recipients:
         return None
     mail, steps = shown_mails(brief)[-1], _steps(request)
-    to, cc = (re.findall(_ADDRESS, listed) for listed in recipients.groups())
+    to, cc = (re.findall(ADDRESS, listed) for listed in recipients.groups())
     if any(name == "write_email" for name, _, _ in steps) or not _asks_to_meet(mail):
         return None
     system = "\n".join(said_by(request, "system"))
@@ -32,7 +30,7 @@ def answer(request: Json) -> Json | None:
         return calls("write_email", to=to, cc=cc, subject=f"Re: {mail.topic}"[:900], body=_reply(request, mail, system))
     today = _today(system)
     name, _, result = steps[-1] if steps else ("", {}, "")
-    words = [each.partition(_OWNER_SAYS)[2] for _, _, each in steps if _OWNER_SAYS in each]
+    words = [each.partition(OWNER_SAYS)[2] for _, _, each in steps if OWNER_SAYS in each]
     if words and not _is_about_the_meeting(words[-1], today):
         return None
     # For the day and the length, the owner's latest words win. The mail counts only where they said nothing.
@@ -54,7 +52,7 @@ def answer(request: Json) -> Json | None:
         title=mail.topic[:200] or "Meeting",
         start=start,
         minutes=int(length[1]) if length else steps[-1][1]["minutes"] or 30,
-        attendees=[*to, *cc, *re.findall(_ADDRESS, " ".join(words))],
+        attendees=[*to, *cc, *re.findall(ADDRESS, " ".join(words))],
     )
 
 
@@ -65,7 +63,7 @@ def _asks_to_meet(mail: ShownMail) -> bool:
 def _is_about_the_meeting(words: str, today: date) -> bool:
     if has(r"^\W*(say|tell|reply|write|decline)\b", words):
         return False
-    changes = has(rf"\b(afternoon|later|yes|book|schedule)\b|{_ADDRESS}", words)
+    changes = has(rf"\b(afternoon|later|yes|book|schedule)\b|{ADDRESS}", words)
     return changes or bool(clock_times(words) or _days(words, today) or _minutes(words))
 
 

@@ -4,10 +4,9 @@ import json
 import re
 
 from bot.playground.offline import drafting, sorting
-from bot.playground.offline.prompts import ShownMail, owner_of, shown_mails
+from bot.playground.offline.prompts import OWNER_SAYS, ShownMail, owner_of, shown_mails
 from bot.playground.offline.protocol import Json, calls, content, said_by, schema_name, structured, tool_names
 
-_OWNER_SAYS = "The owner says:\n"
 _WHAT_I_KNOW = (
     "The offline model only follows simple wishes: shorter, formal, friendlier, “say …”, “cc ADDRESS”, “in German”."
 )
@@ -50,8 +49,8 @@ def _last_draft(request: Json) -> Json | None:
 def _last_words(request: Json) -> str:
     """What the owner has said since the last draft."""
     for message in reversed(request["messages"]):
-        if message["role"] == "tool" and _OWNER_SAYS in content(message):
-            return content(message).partition(_OWNER_SAYS)[2].strip()
+        if message["role"] == "tool" and OWNER_SAYS in content(message):
+            return content(message).partition(OWNER_SAYS)[2].strip()
         if any(call["function"]["name"] == "write_email" for call in message.get("tool_calls") or []):
             break
     return ""
