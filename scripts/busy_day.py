@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.admin.erase import erase_person
-from bot.mailboxes.connect import connect_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox
 from store import preferences, queue
 from tests.support.agents import Team, pays
 from tests.support.follow_ups import asks_for, last_approval
@@ -137,14 +137,8 @@ async def _last_moments(robin: Person, ana: Person, gus: Person) -> None:
 async def _connect(owner: Person, name: str, **desk: object) -> None:
     Path(name).mkdir()
     config = {"path": name, "outbox": f"{name}-sent"} | ({"ics": "robin.ics"} if name == "robin" else {})
-    owner.mailbox = await connect_mailbox(
-        *(owner.world.services, f"{name}@acme.example"),
-        owner=owner.id,
-        provider="folder",
-        config=config,
-        secrets={},
-        desk_settings=desk,
-    )
+    login = Login("folder", f"{name}@acme.example", config, {})
+    owner.mailbox = await connect_mailbox(owner.world.services, login, owner=owner.id, desk_settings=desk)
 
 
 async def _card(person: Person, name: str, *answers: object) -> Shown:

@@ -14,7 +14,7 @@ from contextlib import chdir
 from dataclasses import asdict
 from pathlib import Path
 
-from bot.mailboxes.connect import connect_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox
 from scripts import busy_day
 from store.backups import run_program
 from store.embedded import embedded_postgres
@@ -33,15 +33,8 @@ async def three_cards(world: World) -> None:
     shared = {"channel": "C0SUPPORT", "approvers": [robin.id, ana.id], "quorum": 2}
     for name, desk in (("robin", {}), ("support", shared)):
         Path(name).mkdir()
-        await connect_mailbox(
-            world.services,
-            f"{name}@acme.example",
-            owner=robin.id,
-            provider="folder",
-            config={"path": name, "outbox": f"{name}-sent"},
-            secrets={},
-            desk_settings=desk,
-        )
+        login = Login("folder", f"{name}@acme.example", {"path": name, "outbox": f"{name}-sent"}, {})
+        await connect_mailbox(world.services, login, owner=robin.id, desk_settings=desk)
     await robin.runs(f"/memory add {MEMORY}")
     for name, answer in (
         ("robin/draft.eml", drafts()),

@@ -48,7 +48,7 @@ async def lock_desk(sql: Sql, team_id: str, agent: str) -> Desk:
 async def create(
     sql: Sql, desk: Desk, agent: str, *, channel: str | None = None, thread_ts: str | None = None, remote_id: str = ""
 ) -> Thread:
-    thread = await threads.create(sql, desk.team_id, PREFIX + agent, desk.id, channel=channel, thread_ts=thread_ts)
+    thread = await threads.create(sql, desk, PREFIX + agent, channel=channel, thread_ts=thread_ts)
     await sql.execute(
         "INSERT INTO agent_runs (thread_id, remote_id) VALUES ($1, $2)", thread.id, remote_id or str(uuid.uuid4())
     )

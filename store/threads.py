@@ -5,6 +5,8 @@ from datetime import datetime
 
 from store import queue
 from store.database import Sql
+from store.desks import Desk
+from store.mailboxes import Mailbox
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,9 @@ class Input:
 
 async def create(
     sql: Sql,
-    team_id: str,
+    at: Mailbox | Desk,
     graph: str,
-    desk_id: int,
     *,
-    mailbox_id: int | None = None,
     mail_id: int | None = None,
     replaces: int | None = None,
     channel: str | None = None,
@@ -48,13 +48,14 @@ async def create(
     start_after: float | None = None,
 ) -> Thread:
     """With `start_after`, it is fed an empty input, and starts after that many seconds."""
+    desk_id, mailbox_id = (at.desk_id, at.id) if isinstance(at, Mailbox) else (at.id, None)
     row = await sql.fetchrow(
         """WITH made AS (
                INSERT INTO threads (team_id, graph, desk_id, mailbox_id, mail_id, replaces, channel, thread_ts)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *),
            fed AS (INSERT INTO inputs (thread_id, text) SELECT id, '' FROM made WHERE $9)
            SELECT * FROM made""",
-        *(team_id, graph, desk_id, mailbox_id, mail_id, replaces, channel, thread_ts, start_after is not None),
+        *(at.team_id, graph, desk_id, mailbox_id, mail_id, replaces, channel, thread_ts, start_after is not None),
     )
     if start_after is not None:
         await wake(sql, row["id"], after=start_after)

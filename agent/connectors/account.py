@@ -17,9 +17,6 @@ Place = Literal["inbox", "sent", "archive"]
 Watched = Literal["inbox", "sent"]
 
 WATCHED: tuple[Watched, ...] = ("sent", "inbox")
-MAX_CONVERSATION = 50
-ROUNDS_FOR_A_FAILING_MAIL = 10
-"""After this many failed downloads a mail is reported as unreadable, so that later mail is not held up."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """The errors that providers raise. Each message is shown to a person, so it names the cause in plain words."""
 
+ROUNDS_FOR_A_FAILING_MAIL = 10
+"""After this many failed downloads a mail is reported as unreadable, so that later mail is not held up."""
+
 
 class ConnectorError(Exception):
     pass

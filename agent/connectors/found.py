@@ -12,6 +12,7 @@ from agent.mail.reader import read_mail
 # The text comes before the files, so the start of a large mail is enough to show it.
 PREVIEW_BYTES = 2 * 2**20
 HEADER_BYTES = 65536
+MAX_CONVERSATION = 50
 _RESYNC_OVERLAP = timedelta(days=2)
 
 

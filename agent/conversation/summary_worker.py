@@ -8,7 +8,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
-from agent.connectors.account import MAX_CONVERSATION, Query
+from agent.connectors.account import Query
+from agent.connectors.found import MAX_CONVERSATION
 from agent.connectors.providers import identity_of
 from agent.conversation.answer import Answer, cited, resting_on
 from agent.conversation.lookup import CannotDo, Lookup, Named

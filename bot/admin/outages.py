@@ -9,9 +9,10 @@ from agent.core.gates import TroubleDetails
 from agent.model.client import Role, failure_of
 from bot.approvals import lifecycle
 from bot.services import Services
-from bot.slack.blocks import Message, escape, says
+from bot.slack.blocks import Message, says
 from bot.slack.card import Card
 from bot.slack.client import SLACK_ERRORS
+from bot.slack.text import escape
 from store import gauges, mailboxes, outages, posts, queue
 from store.approvals import Approval
 from store.database import OUTAGES, Sql

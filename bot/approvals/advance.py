@@ -15,8 +15,9 @@ from bot.approvals.reconcile import decision_of, reconcile
 from bot.approvals.refusals import explain
 from bot.approvals.thread_notes import left_paused, say_in_thread, stuck, stuck_key
 from bot.services import Graph, Services
-from bot.slack.blocks import mention, says
+from bot.slack.blocks import says
 from bot.slack.card import Ref
+from bot.slack.text import mention
 from store import posts, queue, snapshots, threads
 from store.approvals import Approval
 from store.database import OUTAGES, Sql

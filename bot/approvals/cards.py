@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from bot.approvals.frame import closed_card, open_card
 from bot.services import Services
-from bot.slack.blocks import Block, Message, button, modal
+from bot.slack.blocks import Block, Message, button
 from bot.slack.card import Card, CardAction
+from bot.slack.forms import modal
 from store import snapshots
 from store.database import Sql
 from store.snapshots import CardSnapshot

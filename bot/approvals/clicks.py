@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 
 from agent.core.interrupts import Approve, Decision, Reject, Respond
 from bot.approvals import modals, tool_cards
@@ -13,10 +12,10 @@ from bot.approvals.private_reply import tell
 from bot.approvals.refusals import acknowledgement, explain
 from bot.approvals.thread_notes import stuck_key
 from bot.services import Services
-from bot.slack.blocks import Block, fits_a_modal, notice_modal, says
+from bot.slack.blocks import Block, says
 from bot.slack.card import Card, Ref
 from bot.slack.client import SLACK_ERRORS
-from bot.slack.long_text import with_more_room
+from bot.slack.forms import fits_a_modal, notice_modal, with_more_room
 from bot.slack.payloads import Click
 from store import audit, posts, threads
 from store.database import Sql
@@ -127,8 +126,7 @@ async def _decide(services: Services, click: Click, decision: Decision) -> None:
             await _keep_response_url(services, sql, click, ref)
     if click.modal_id:
         words = explain(outcome, click.user) if isinstance(outcome, Refusal) else acknowledgement(outcome)
-        with suppress(*SLACK_ERRORS):
-            await services.slack.call("views.update", view_id=click.modal_id, view=notice_modal(words))
+        await services.slack.redraw(click.modal_id, notice_modal(words))
 
 
 async def _open_form(

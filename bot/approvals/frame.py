@@ -3,21 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from bot.slack.blocks import (
-    Block,
-    Message,
-    actions,
-    aside,
-    listed,
-    mention,
-    mrkdwn,
-    option,
-    plain,
-    warning,
-    when,
-)
+from bot.slack.blocks import Block, Message, actions, aside, mrkdwn, option, plain, warning
 from bot.slack.card import Card, Face
 from bot.slack.payloads import MENU
+from bot.slack.text import listed, mention, when
 
 _CLOSED = {
     "answered": "Answered outside this card, so nothing was sent from here",

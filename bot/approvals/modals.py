@@ -9,24 +9,11 @@ from bot.approvals.cards import load_card
 from bot.approvals.decide import Refusal, decide
 from bot.approvals.refusals import explain
 from bot.services import Services
-from bot.slack.blocks import (
-    Block,
-    divider,
-    field,
-    fits_a_modal,
-    modal,
-    notice_modal,
-    one_line,
-    passage,
-    rich,
-    section,
-    small,
-    span,
-    text_box,
-    when,
-)
+from bot.slack.blocks import Block, divider, passage, rich, section, small, span
 from bot.slack.card import Card, CardAction, Ref
+from bot.slack.forms import field, fits_a_modal, modal, notice_modal, text_box
 from bot.slack.payloads import Payload, Submission, field_errors
+from bot.slack.text import one_line, when
 
 _NOTICE = "notice"
 

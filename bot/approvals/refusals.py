@@ -4,7 +4,7 @@ from typing import assert_never
 
 from bot.approvals.decide import Refusal
 from bot.approvals.policy import usual_approvers
-from bot.slack.blocks import listed, mention
+from bot.slack.text import listed, mention
 from store.approvals import Approval
 
 

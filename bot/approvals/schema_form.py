@@ -5,9 +5,10 @@ from typing import Any
 
 from agent.core.json_schema import Schema, faults
 from bot.approvals.schema_inputs import Input, JsonInput, input_for
-from bot.slack.blocks import Block, one_line
+from bot.slack.blocks import Block
 from bot.slack.card import FieldErrors
 from bot.slack.payloads import Submission
+from bot.slack.text import one_line
 
 _MOST_FIELDS = 40
 

@@ -12,10 +12,10 @@ from agent.core.json_schema import Schema, resolved
 from agent.external.shapes import plain_data
 from agent.external.transcript import as_text
 from agent.mail.addresses import is_address, parse_addresses
-from bot.slack import blocks
-from bot.slack.blocks import Block, given, one_line, option, text_box, width
-from bot.slack.long_text import long_field, read_long
+from bot.slack import forms
+from bot.slack.blocks import Block, given, option
 from bot.slack.payloads import Submission
+from bot.slack.text import one_line, width
 
 _ONE_BOX = 2000
 _MOST_OPTIONS = 100
@@ -43,16 +43,16 @@ class Input:
         return self.parse(typed)
 
     def element(self, shown: Any) -> Block:
-        return text_box(shown.strip(), multiline="\n" in shown or len(shown) > 80)
+        return forms.text_box(shown.strip(), multiline="\n" in shown or len(shown) > 80)
 
     def blocks(self, id: str, label: str, value: Any, joins: dict[str, list[str]]) -> list[Block]:
         shown = "" if value is None else self.show(value)
         if isinstance(shown, str) and width(shown) > _ONE_BOX:
-            return long_field(id, label, shown, joins, multiline=True)
-        return [blocks.field(id, label, self.element(shown), hint=f"{self.description} {self.advice}".strip())]
+            return forms.long_field(id, label, shown, joins, multiline=True)
+        return [forms.field(id, label, self.element(shown), hint=f"{self.description} {self.advice}".strip())]
 
     def typed(self, form: Submission, id: str) -> Any:
-        return read_long(form, id).strip()
+        return forms.read_long(form, id).strip()
 
     def is_untouched(self, typed: Any, value: Any) -> bool:
         return not typed if value is None else bool(typed == self.show(value).strip())
@@ -135,7 +135,7 @@ class LinesInput(Input):
         return "\n".join(map(self.each.show, value))
 
     def element(self, shown: str) -> Block:
-        return text_box(shown, multiline=True)
+        return forms.text_box(shown, multiline=True)
 
     def parse(self, typed: str) -> list[Any]:
         return [self.each.parse(line.strip()) for line in typed.split("\n") if line.strip()]
@@ -188,7 +188,7 @@ class JsonInput(Input):
         return json.dumps(value, indent=2, ensure_ascii=False)
 
     def element(self, shown: str) -> Block:
-        return text_box(shown, multiline=True)
+        return forms.text_box(shown, multiline=True)
 
     def parse(self, typed: str) -> Any:
         try:

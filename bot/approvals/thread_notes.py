@@ -1,8 +1,9 @@
 """Short messages about a thread, and the place where its people will see them."""
 
 from agent.mail.message import Mail
-from bot.slack.blocks import Message, actions, button, one_line, rich, says, span, warning
+from bot.slack.blocks import Message, actions, button, rich, says, span, warning
 from bot.slack.card import CardAction
+from bot.slack.text import one_line
 from store import approvals, desks, posts
 from store.database import Sql
 from store.threads import Thread

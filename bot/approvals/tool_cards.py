@@ -11,29 +11,11 @@ from agent.external.transcript import as_text
 from bot.approvals.schema_form import form_blocks, read_form
 from bot.approvals.schema_inputs import JsonInput
 from bot.services import ActionType
-from bot.slack.blocks import (
-    Block,
-    actions,
-    aside,
-    button,
-    clip,
-    divider,
-    field,
-    fits_a_modal,
-    modal,
-    notice_modal,
-    one_line,
-    option,
-    passage,
-    rich,
-    small,
-    span,
-    warning,
-    width,
-)
+from bot.slack.blocks import Block, actions, aside, button, divider, option, passage, rich, small, span, warning
 from bot.slack.card import Card, CardAction, Face, FieldErrors, Form
-from bot.slack.long_text import long_field, read_long
+from bot.slack.forms import field, fits_a_modal, long_field, modal, notice_modal, read_long
 from bot.slack.payloads import Submission
+from bot.slack.text import clip, one_line, width
 from store.actions import Action
 
 _ON_A_CARD = 7000

@@ -7,8 +7,9 @@ from agent.calendar.zones import stored_zone
 from agent.connectors.calendar import Busy
 from agent.core.gates import MailDetails
 from bot.mail.cards import incoming
-from bot.slack.blocks import Block, aside, button, divider, one_line, passage, rich, section, small, span, warning, when
+from bot.slack.blocks import Block, aside, button, divider, passage, rich, section, small, span, warning
 from bot.slack.card import Card, CardAction, Face
+from bot.slack.text import one_line, when
 
 _CLASHES_SHOWN = 5
 

@@ -6,8 +6,9 @@ from pydantic import ValidationError
 
 from agent.calendar.meeting import MAX_ATTENDEES, MAX_MINUTES, MIN_MINUTES, Meeting, MeetingDetails
 from agent.calendar.zones import moment, stored_zone
-from bot.slack.blocks import field, small, text_box
+from bot.slack.blocks import small
 from bot.slack.card import Card, FieldErrors, Form
+from bot.slack.forms import field, text_box
 from bot.slack.payloads import Submission
 from store.actions import Action
 

@@ -2,6 +2,7 @@
 
 import getpass
 import sys
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -77,30 +78,18 @@ def add(
         provider, config, secrets = "gmail" if gmail else "microsoft", {}, {}
 
     async def work(services: "Services") -> None:
-        from bot.mailboxes.connect import connect_mailbox
+        from bot.cli.sign_in import sign_in
+        from bot.mailboxes.connect import Login, connect_mailbox
 
-        nonlocal address, secrets, config, name, alias
         desk_settings = await team.desk_settings(services, None, context.params)
+        login = Login(provider, address, config, secrets, name, alias or [])
         if gmail or microsoft:
-            from bot.cli.sign_in import sign_in
-
             login = await sign_in(services, provider, address, shared=shared, device_code=device_code)
-            address, secrets, config = login.address, login.secrets, config | login.config
-            name, alias = name or login.name, login.aliases_with(alias or [])
+            login = replace(login, name=name or login.name, aliases=login.aliases_with(alias or []))
+        login = replace(login, config=login.config | _calendar(caldav, ics))
         start = since.replace(tzinfo=await services.people.zone(owner)) if since else None
-        await connect_mailbox(
-            services,
-            address,
-            owner=owner,
-            provider=provider,
-            config=config | _calendar(caldav, ics),
-            secrets=secrets,
-            name=name,
-            aliases=alias,
-            since=start,
-            desk_settings=desk_settings,
-        )
-        typer.echo(f"Connected {address}. While `countersign serve` runs, its mail goes to Slack.")
+        await connect_mailbox(services, login, owner=owner, since=start, desk_settings=desk_settings)
+        typer.echo(f"Connected {login.address}. While `countersign serve` runs, its mail goes to Slack.")
 
     with_services(work)
 

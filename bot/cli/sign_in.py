@@ -17,7 +17,8 @@ from agent.connectors.access import Access, App
 from agent.connectors.errors import RetryLater
 from agent.connectors.hosted import oauth
 from agent.mail.addresses import is_address
-from bot.mailboxes.sign_in import Login, identify
+from bot.mailboxes.connect import Login
+from bot.mailboxes.sign_in import identify
 from bot.services import Services
 from bot.setup.settings import SetupError
 

@@ -6,8 +6,9 @@ from datetime import datetime
 
 from agent.conversation.answer import CITATION, Answer, cited
 from agent.conversation.lookup import Named
-from bot.slack.blocks import Block, Message, actions, button, clip, one_line, rich, says, small, span, width
+from bot.slack.blocks import Block, Message, actions, button, rich, says, small, span
 from bot.slack.markdown import rich_markdown
+from bot.slack.text import clip, one_line, width
 
 CHOOSE_CARD = "conversation.choose_card"
 NEW_REQUEST = "new"

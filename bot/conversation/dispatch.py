@@ -14,9 +14,10 @@ from bot.approvals.thread_replies import reply_to_card
 from bot.approvals.typed_words import meaning
 from bot.conversation import answers
 from bot.services import Services
-from bot.slack.blocks import Message, one_line
+from bot.slack.blocks import Message
 from bot.slack.card import Card
 from bot.slack.payloads import Said
+from bot.slack.text import one_line
 from store import approvals, posts, requests, threads
 from store.database import Sql
 from store.mailboxes import Mailbox
@@ -80,11 +81,7 @@ async def begin(services: Services, sql: Sql, request: Request) -> None:
 
 async def start_thread(sql: Sql, request: Request, mailbox: Mailbox) -> None:
     thread = await threads.create(
-        *(sql, request.team_id, GRAPH, mailbox.desk_id),
-        mailbox_id=mailbox.id,
-        channel=request.channel,
-        thread_ts=request.answer_under,
-        start_after=0,
+        sql, mailbox, GRAPH, channel=request.channel, thread_ts=request.answer_under, start_after=0
     )
     await requests.give_to(sql, request.id, thread.id)
 

@@ -69,4 +69,4 @@ async def thread_for(services: Services, case: Case) -> Thread:
             cursor={},
         )
         stored, _ = await store_mail(sql, mailbox, case.name, case.mail)
-        return await threads.create(sql, team_id, "mail", desk.id, mailbox_id=mailbox.id, mail_id=stored.id)
+        return await threads.create(sql, mailbox, "mail", mail_id=stored.id)

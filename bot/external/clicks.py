@@ -7,8 +7,9 @@ from bot.approvals.thread_notes import say_in_thread
 from bot.approvals.tool_cards import AgentAction
 from bot.external import notes
 from bot.services import Services
-from bot.slack.blocks import listed, mention, says
+from bot.slack.blocks import says
 from bot.slack.payloads import Click
+from bot.slack.text import listed, mention
 from store import agent_runs, audit, desks, threads
 
 

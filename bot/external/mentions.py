@@ -11,9 +11,10 @@ from bot.approvals.tool_cards import answered, takes_words
 from bot.approvals.typed_words import meaning
 from bot.services import Services
 from bot.setup.config import AgentConfig
-from bot.slack.blocks import listed, mention, says
+from bot.slack.blocks import says
 from bot.slack.card import Ref
 from bot.slack.payloads import Said
+from bot.slack.text import listed, mention
 from store import agent_runs, posts, threads
 from store.approvals import Approval
 from store.database import Sql

@@ -7,24 +7,9 @@ from typing import Any, Literal
 from agent.external.transcript import Step, as_text
 from agent.model.masking import mask
 from bot.approvals.tool_cards import AgentAction, call_line
-from bot.slack.blocks import (
-    Block,
-    Message,
-    actions,
-    aside,
-    button,
-    clip,
-    listed,
-    mention,
-    one_line,
-    pieces,
-    rich,
-    says,
-    section,
-    span,
-    warning,
-)
+from bot.slack.blocks import Block, Message, actions, aside, button, rich, says, section, span, warning
 from bot.slack.markdown import rich_markdown
+from bot.slack.text import clip, listed, mention, one_line, pieces
 
 Stage = Literal["working", "waiting", "done", "stopped"]
 

@@ -3,8 +3,9 @@
 import difflib
 
 from bot.services import Services
-from bot.slack.blocks import Message, escape, says, section
+from bot.slack.blocks import Message, says, section
 from bot.slack.payloads import Command
+from bot.slack.text import escape
 
 _INTRODUCTION = (
     "*Countersign* drafts replies to your mail, and sends nothing until you approve.\n"

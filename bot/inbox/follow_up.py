@@ -114,16 +114,7 @@ async def _nudge(
     sql: Sql, follow_up: FollowUp, mailbox: Mailbox, mail: Mail, ref: str, *, asked_in: str | None
 ) -> None:
     stored, _ = await store_mail(sql, mailbox, ref, mail)
-    thread = await threads.create(
-        sql,
-        mailbox.team_id,
-        "nudge",
-        mailbox.desk_id,
-        mailbox_id=mailbox.id,
-        mail_id=stored.id,
-        channel=asked_in,
-        start_after=0,
-    )
+    thread = await threads.create(sql, mailbox, "nudge", mail_id=stored.id, channel=asked_in, start_after=0)
     await follow_ups.nudging(sql, follow_up.id, thread.id)
 
 

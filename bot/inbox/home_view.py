@@ -9,8 +9,9 @@ from bot.inbox.action_ids import InboxAction
 from bot.inbox.digest_view import clear_button
 from bot.inbox.list_views import FIRST_STEP, Entry, connect_button, line, waits
 from bot.inbox.preference_forms import DAYS
-from bot.slack.blocks import Block, actions, aside, button, divider, header, listed, one_line, rich, section, span, when
+from bot.slack.blocks import Block, actions, aside, button, divider, header, rich, section, span
 from bot.slack.card import Card, CardAction
+from bot.slack.text import listed, one_line, when
 from store.follow_ups import FollowUp
 from store.mailboxes import Mailbox
 from store.preferences import Preferences

@@ -5,21 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.inbox.action_ids import InboxAction
-from bot.slack.blocks import (
-    Block,
-    Message,
-    actions,
-    aside,
-    button,
-    given,
-    mention,
-    one_line,
-    plain,
-    says,
-    section,
-    when,
-)
+from bot.slack.blocks import Block, Message, actions, aside, button, given, plain, says, section
 from bot.slack.card import Card, CardAction
+from bot.slack.text import mention, one_line, when
 from store.listings import HIGH, URGENT, Listing
 
 FIRST_STEP = (

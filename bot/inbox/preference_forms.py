@@ -10,8 +10,9 @@ from bot.inbox.digest import plan_digest
 from bot.inbox.hold import reconsider
 from bot.inbox.time_form import read_time, time_modal
 from bot.services import Services
-from bot.slack.blocks import Block, divider, field, modal, option, section, small
+from bot.slack.blocks import Block, divider, option, section, small
 from bot.slack.card import FieldErrors
+from bot.slack.forms import field, modal
 from bot.slack.payloads import Click, Payload, Submission
 from store import digests, homes, preferences
 from store.preferences import Preferences

@@ -8,23 +8,10 @@ from bot.inbox.list_views import line
 from bot.inbox.preference_forms import ask_when
 from bot.inbox.time_form import read_time
 from bot.services import Services
-from bot.slack.blocks import (
-    Block,
-    Message,
-    actions,
-    aside,
-    button,
-    clip,
-    listed,
-    one_line,
-    rich,
-    section,
-    small,
-    span,
-    when,
-)
+from bot.slack.blocks import Block, Message, actions, aside, button, rich, section, small, span
 from bot.slack.card import Card, CardAction
 from bot.slack.payloads import Click, Submission
+from bot.slack.text import clip, listed, one_line, when
 from store import follow_ups, homes, posts
 from store.follow_ups import FollowUp, Kind
 

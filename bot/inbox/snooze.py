@@ -1,7 +1,5 @@
 """Snoozing a card: it shrinks to one line and leaves every list, until its time or until it changes."""
 
-from contextlib import suppress
-
 from bot.approvals import lifecycle
 from bot.approvals.cards import card_modal, load_card
 from bot.approvals.clicks import refuse
@@ -12,9 +10,9 @@ from bot.inbox.list_views import back_from_snooze, expired_in_snooze, snoozed_ca
 from bot.inbox.preference_forms import ask_when
 from bot.inbox.time_form import read_time
 from bot.services import Services
-from bot.slack.blocks import notice_modal, rich
+from bot.slack.blocks import rich
 from bot.slack.card import Card, Extras, Ref
-from bot.slack.client import SLACK_ERRORS
+from bot.slack.forms import notice_modal
 from bot.slack.payloads import Click, Payload, Submission
 from store import listings, posts, queue
 from store.database import Sql
@@ -82,8 +80,7 @@ async def unsnooze(services: Services, click: Click) -> None:
         async with services.db.transaction() as sql:
             await wake_card(sql, card.approval.id)
         if click.modal_id:
-            with suppress(*SLACK_ERRORS):
-                await services.slack.call("views.update", view_id=click.modal_id, view=await card_modal(services, card))
+            await services.slack.redraw(click.modal_id, await card_modal(services, card))
 
 
 async def _clicked(services: Services, click: Click) -> Card | None:

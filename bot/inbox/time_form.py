@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from agent.follow_ups.clock import next_morning, next_week
-from bot.slack.blocks import Block, field, modal, option
+from bot.slack.blocks import Block, option
 from bot.slack.card import FieldErrors
+from bot.slack.forms import field, modal
 from bot.slack.payloads import Submission
 from store.preferences import Preferences
 

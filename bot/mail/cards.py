@@ -7,8 +7,9 @@ from agent.mail.draft import Draft, placeholders, promises_attachment, reply_rec
 from agent.mail.message import Mail
 from bot.mail.draft_form import draft_form, identity, read_draft
 from bot.services import ActionType
-from bot.slack.blocks import Block, button, clip, divider, one_line, passage, rich, small, span, warning, width
+from bot.slack.blocks import Block, button, divider, passage, rich, small, span, warning
 from bot.slack.card import Card, CardAction, Face
+from bot.slack.text import clip, one_line, width
 
 WHOLE_DRAFT = 8000
 _WHOLE_ENVELOPE = 1800

@@ -7,7 +7,7 @@ from agent.core.gates import WRITE_EMAIL, MailDetails
 from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject
 from bot.slack.blocks import passage, small
 from bot.slack.card import Card, FieldErrors, Form
-from bot.slack.long_text import long_field, read_long
+from bot.slack.forms import long_field, read_long
 from bot.slack.payloads import Submission
 from store.actions import Action
 

@@ -9,8 +9,9 @@ from agent.conversation.turn import Turn, artifacts, in_turn
 from agent.core.gates import Gate, Proposal, ending_of
 from agent.core.run import Run
 from bot.services import ActionType, Performer
-from bot.slack.blocks import button, one_line, rich, small, span
+from bot.slack.blocks import button, rich, small, span
 from bot.slack.card import Card, CardAction, Face
+from bot.slack.text import one_line
 from store.actions import DecisionKind, Details
 from store.effects import Effect
 

@@ -14,7 +14,8 @@ from agent.memory.scopes import is_public
 from agent.reply.triage import by_rule
 from bot.approvals import ledger, lifecycle
 from bot.services import Services
-from bot.slack.blocks import Message, one_line, rich, says
+from bot.slack.blocks import Message, rich, says
+from bot.slack.text import one_line
 from store import effects, mailboxes, mails, posts, threads
 from store.database import Sql
 from store.mailboxes import Mailbox
@@ -84,16 +85,8 @@ async def _received(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arr
         await mails.set_triage(sql, stored.id, notice.model_dump())
     if not await mails.is_answered(sql, mailbox.id, mail.message_id, mail.authors):
         replaces = None if mail.automated or not mail.parents else await _replace_earlier(sql, mailbox, stored, mail)
-        await threads.create(
-            sql,
-            mailbox.team_id,
-            "mail",
-            mailbox.desk_id,
-            mailbox_id=mailbox.id,
-            mail_id=stored.id,
-            replaces=replaces,
-            start_after=services.pace.wait(mailbox.id),
-        )
+        wait = services.pace.wait(mailbox.id)
+        await threads.create(sql, mailbox, "mail", mail_id=stored.id, replaces=replaces, start_after=wait)
 
 
 async def store_mail(sql: Sql, mailbox: Mailbox, ref: str, mail: Mail) -> tuple[StoredMail, bool]:

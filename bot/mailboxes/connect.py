@@ -1,7 +1,7 @@
 """Connects mailboxes and changes their settings. The command line and the Slack forms both use it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 from urllib.parse import unquote
@@ -10,6 +10,7 @@ from agent.connectors.account import Cursor
 from agent.connectors.calendars import check_calendar
 from agent.connectors.providers import open_account
 from agent.mail.addresses import is_address
+from agent.mail.draft import unique, without
 from bot.services import Services
 from bot.setup.address_lists import why_not_allowed
 from bot.setup.settings import SetupError
@@ -19,29 +20,38 @@ from store.desks import Desk
 from store.mailboxes import Mailbox
 
 
+@dataclass(frozen=True)
+class Login:
+    provider: str
+    address: str
+    config: dict[str, Any]
+    secrets: dict[str, Any] = field(repr=False)
+    name: str | None = None
+    aliases: list[str] = field(default_factory=list)
+
+    def aliases_with(self, others: list[str]) -> list[str]:
+        return without(unique([*others, *self.aliases]), [self.address])
+
+
 async def connect_mailbox(
     services: Services,
-    address: str,
+    login: Login,
     *,
     owner: str,
-    provider: str,
-    config: dict[str, Any],
-    secrets: dict[str, Any],
-    name: str | None = None,
-    aliases: list[str] | None = None,
     since: datetime | None = None,
     actor: str | None = None,
     desk_settings: Mapping[str, Any] = {},
 ) -> Mailbox:
     """Check the login, then store it. Raises `SetupError` or a `ConnectorError`, having stored nothing."""
-    _check_addresses(services, [address, *(aliases or [])], config)
+    provider, address = login.provider, login.address
+    _check_addresses(services, [address, *login.aliases], login.config)
     if await mailboxes.named(services.db, services.team_id, address):
         raise SetupError(f"{address} is already connected. Change it with `countersign mailbox update`.")
     person = await active_person(services, owner)
     wanted = replace(Desk(0, services.team_id, owner), **desk_settings)
     if desk_settings:
         await check_desk(services, wanted)
-    cursor = await check_login(services, provider, address, config, secrets, since)
+    cursor = await check_login(services, login, since)
     async with services.db.transaction() as sql:
         desk = await desks.create(sql, services.team_id, owner)
         await save_desk(services, sql, replace(wanted, id=desk.id), actor=actor)
@@ -50,11 +60,11 @@ async def connect_mailbox(
             services.team_id,
             desk_id=desk.id,
             address=address,
-            name=name or person.name,
-            aliases=aliases or [],
+            name=login.name or person.name,
+            aliases=login.aliases,
             provider=provider,
-            config=config,
-            secret=services.vault.seal(secrets),
+            config=login.config,
+            secret=services.vault.seal(login.secrets),
             cursor=cursor,
         )
         await audit.record(sql, services.team_id, "connected", actor=actor, desk_id=desk.id, provider=provider)
@@ -81,7 +91,7 @@ async def update_mailbox(
         await check_desk(services, replace(desk, **desk_settings))
     new_config, new_secrets = mailbox.config | (config or {}), services.vault.open(mailbox.secret) | (secrets or {})
     if config or secrets:
-        await check_login(services, mailbox.provider, mailbox.address, new_config, new_secrets, None)
+        await check_login(services, Login(mailbox.provider, mailbox.address, new_config, new_secrets))
     changed = replace(
         mailbox,
         name=name or mailbox.name,
@@ -98,23 +108,16 @@ async def update_mailbox(
             await audit.record(sql, services.team_id, "settings", actor=actor, desk_id=mailbox.desk_id, changed=what)
 
 
-async def check_login(
-    services: Services,
-    provider: str,
-    address: str,
-    config: dict[str, Any],
-    secrets: dict[str, Any],
-    since: datetime | None,
-) -> Cursor:
+async def check_login(services: Services, login: Login, since: datetime | None = None) -> Cursor:
     try:
-        account = open_account(provider, address, config, secrets, services.accounts.access)
+        account = open_account(login.provider, login.address, login.config, login.secrets, services.accounts.access)
     except ValueError as error:
         raise SetupError(str(error)) from None
     try:
         cursor = await account.connect(since)
     finally:
         await account.close()
-    await check_calendar(address, config, secrets)
+    await check_calendar(login.address, login.config, login.secrets)
     return cursor
 
 

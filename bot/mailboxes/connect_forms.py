@@ -1,7 +1,6 @@
 """The Slack forms for connecting a mailbox. They only record what is typed: a job checks the login."""
 
 import secrets
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Literal
 
@@ -15,8 +14,9 @@ from bot.mailboxes.oauth_callback import CALLBACK_PATH
 from bot.mailboxes.sign_in import hand_in, why_not
 from bot.services import Services
 from bot.setup.address_lists import why_not_allowed
-from bot.slack.blocks import Block, Message, actions, button, notice_modal, says
+from bot.slack.blocks import Block, Message, actions, button, says
 from bot.slack.client import SLACK_ERRORS
+from bot.slack.forms import notice_modal
 from bot.slack.payloads import Click, Command, Payload, Submission
 from store import mailboxes, sign_ins
 from store.mailboxes import Mailbox
@@ -73,8 +73,7 @@ async def use_device_code(services: Services, click: Click) -> None:
         taken = sign_in and await hand_in(services, sql, sign_in)
     words = "I am sending you the code in a message." if taken else "This form has expired. Start again."
     if click.view:
-        with suppress(*SLACK_ERRORS):
-            await services.slack.call("views.update", view_id=click.view["id"], view=notice_modal(words))
+        await services.slack.redraw(click.view["id"], notice_modal(words))
 
 
 async def address_given(services: Services, form: Submission) -> Payload:

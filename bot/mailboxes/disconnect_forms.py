@@ -7,8 +7,9 @@ from bot.approvals.permissions import is_admin
 from bot.mailboxes import views
 from bot.mailboxes.connect_forms import connected_mailbox
 from bot.services import Services
-from bot.slack.blocks import Message, notice_modal, says
+from bot.slack.blocks import Message, says
 from bot.slack.client import SLACK_ERRORS
+from bot.slack.forms import notice_modal
 from bot.slack.payloads import Click, Command, Payload, Submission, plain
 from store import mailboxes, queue
 from store.mailboxes import Mailbox

@@ -1,17 +1,16 @@
 """Checks a login that was given in Slack, stores the mailbox, and tells the person how it went."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import Any
 
 from agent.connectors.errors import ConnectorError, RetryLater
 from agent.connectors.hosted import oauth
 from agent.connectors.providers import open_hosted
 from agent.mail.addresses import is_address
-from agent.mail.draft import unique, without
 from bot.mail.disconnect import disconnect_mailbox
 from bot.mailboxes import views
-from bot.mailboxes.connect import connect_mailbox, update_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox, update_mailbox
 from bot.services import Services
 from bot.setup.address_lists import why_not_allowed
 from bot.setup.settings import SetupError
@@ -21,18 +20,6 @@ from store.database import Sql
 from store.mailboxes import Mailbox
 from store.queue import Later
 from store.sign_ins import SignIn
-
-
-@dataclass(frozen=True)
-class Login:
-    address: str
-    config: dict[str, Any]
-    secrets: oauth.Secrets = field(repr=False)
-    name: str | None = None
-    aliases: list[str] = field(default_factory=list)
-
-    def aliases_with(self, others: list[str]) -> list[str]:
-        return without(unique([*others, *self.aliases]), [self.address])
 
 
 async def hand_in(services: Services, sql: Sql, sign_in: SignIn, **given: Any) -> bool:
@@ -97,13 +84,13 @@ async def identify(services: Services, provider: str, address: str, secrets: oau
     name = address.partition("@")[0].replace(".", " ").title() if shared else profile.name or None
     # Drop aliases outside the allowed domains, or one private alias would stop the whole mailbox from connecting.
     aliases = [each for each in profile.aliases if is_address(each) and not why_not_allowed(services.settings, each)]
-    return Login(profile.address, config, secrets, name, aliases)
+    return Login(provider, profile.address, config, secrets, name, aliases)
 
 
 async def _login(services: Services, sign_in: SignIn, sealed: bytes) -> Login:
     kept = services.vault.open(sealed)
     if sign_in.provider == "imap":
-        return Login(sign_in.address, sign_in.config, {"password": kept["password"]})
+        return Login("imap", sign_in.address, sign_in.config, {"password": kept["password"]})
     access = services.accounts.access
     app = access.app(sign_in.provider)
     if not (tokens := kept.get("tokens")):
@@ -149,18 +136,7 @@ async def _store(services: Services, sign_in: SignIn, login: Login) -> Message:
         return views.reconnected(existing)
     if not login.config:
         raise SetupError("It was disconnected meanwhile.")
-    mailbox = await connect_mailbox(
-        services,
-        login.address,
-        owner=user,
-        provider=sign_in.provider,
-        config=login.config,
-        secrets=login.secrets,
-        name=login.name,
-        aliases=login.aliases,
-        actor=user,
-    )
-    return views.connected(mailbox)
+    return views.connected(await connect_mailbox(services, login, owner=user, actor=user))
 
 
 async def _tell(services: Services, sql: Sql, sign_in: SignIn, message: Message) -> None:

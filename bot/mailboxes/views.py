@@ -6,25 +6,9 @@ from enum import StrEnum
 from agent.connectors.access import company_of
 from agent.connectors.hosted.oauth import PASTED_REDIRECT, DeviceCode
 from agent.connectors.imap.well_known import Suggestion
-from bot.slack.blocks import (
-    Block,
-    Message,
-    actions,
-    aside,
-    button,
-    escape,
-    field,
-    mention,
-    modal,
-    option,
-    rich,
-    says,
-    section,
-    small,
-    span,
-    text_box,
-    warning,
-)
+from bot.slack.blocks import Block, Message, actions, aside, button, option, rich, says, section, small, span, warning
+from bot.slack.forms import field, modal, text_box
+from bot.slack.text import escape, mention
 from store.mailboxes import Mailbox
 from store.sign_ins import SignIn
 

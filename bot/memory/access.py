@@ -8,7 +8,8 @@ from agent.memory.book import Book, Refused
 from bot.approvals.permissions import is_admin, is_approver
 from bot.memory import notes
 from bot.services import Services
-from bot.slack.blocks import Message, escape, mention, says
+from bot.slack.blocks import Message, says
+from bot.slack.text import escape, mention
 from store import audit, desks, mailboxes, posts, queue
 from store.mailboxes import Mailbox
 from store.memories import Holder, Memory, Source

@@ -19,9 +19,10 @@ from bot.memory.lists import used_modal
 from bot.memory.manager_forms import Place, answer_form
 from bot.memory.notes import LessonRef, MemoryAction
 from bot.services import Services
-from bot.slack.blocks import Message, listed, one_line, says, small
+from bot.slack.blocks import Message, says, small
 from bot.slack.card import Card, Extras, Ref
 from bot.slack.payloads import Click
+from bot.slack.text import listed, one_line
 from store import lessons, memories, posts
 from store.lessons import Lesson
 from store.memories import Holder

@@ -11,8 +11,9 @@ from bot.memory import notes
 from bot.memory.access import Access
 from bot.memory.notes import MemoryAction
 from bot.services import Services
-from bot.slack.blocks import Block, Message, aside, button, one_line, plain, says, when
+from bot.slack.blocks import Block, Message, aside, button, plain, says
 from bot.slack.payloads import Click, Command
+from bot.slack.text import one_line, when
 from store import choices, desks, mailboxes, mails, threads
 from store.mailboxes import Mailbox
 from store.mails import StoredMail
@@ -46,9 +47,7 @@ async def missed(services: Services, click: Click) -> None:
             raise Refused("I have already brought that one back. Look for its card.")
         brought_back = {"classification": "notify", "priority": "normal", "reason": "You asked to see this one."}
         await mails.set_triage(book.sql, stored.id, stored.triage | brought_back)
-        await threads.create(
-            book.sql, mailbox.team_id, "mail", mailbox.desk_id, mailbox_id=mailbox.id, mail_id=stored.id, start_after=0
-        )
+        await threads.create(book.sql, mailbox, "mail", mail_id=stored.id, start_after=0)
         mail = Mail.model_validate(stored.content)
         if sender := correspondent_of(mail, identity_of(mailbox)):
             # Automated mail never gets a draft, so its rule can be "notify". For a person's mail, the model decides.

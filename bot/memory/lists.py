@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from bot.memory.notes import sentence, what_happened
-from bot.slack.blocks import Block, Message, aside, mention, modal, rich, says, section, small, span, when
+from bot.slack.blocks import Block, Message, aside, rich, says, section, small, span
+from bot.slack.forms import modal
+from bot.slack.text import mention, when
 from store.lessons import Change
 from store.memories import Memory, Source
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from agent.memory import faq
@@ -15,9 +14,8 @@ from bot.memory.lists import history_blocks
 from bot.memory.manager_forms import Place, faq_form, manager, memory_form, wording_of
 from bot.memory.notes import sentence, what_happened
 from bot.services import Services
-from bot.slack.blocks import Block, modal, notice_modal
-from bot.slack.client import SLACK_ERRORS
-from bot.slack.long_text import read_long
+from bot.slack.blocks import Block
+from bot.slack.forms import modal, notice_modal, read_long
 from bot.slack.payloads import Click, Payload, Submission, field_errors
 from store import lessons, memories
 from store.memories import Holder, Source
@@ -49,7 +47,7 @@ def in_manager(
         except Refused as refusal:
             view = notice_modal(str(refusal))
         if view:
-            await _redraw(services, click.view["id"], view)
+            await services.slack.redraw(click.view["id"], view)
 
     return on_click
 
@@ -104,7 +102,7 @@ def submitted(
         view = await manager_view(access, place, _summary(book))
         if not form.metadata.get("manager"):
             return {"response_action": "update", "view": view}
-        await _redraw(services, form.metadata["manager"], view)
+        await services.slack.redraw(form.metadata["manager"], view)
         return None
 
     return on_form
@@ -153,9 +151,3 @@ def _summary(book: Book) -> str:
 def _view_id(click: Click) -> str:
     assert click.view
     return str(click.view["id"])
-
-
-async def _redraw(services: Services, view_id: str, view: Block) -> None:
-    # The change is already stored, so an error is harmless: the person may just have closed the manager.
-    with suppress(*SLACK_ERRORS):
-        await services.slack.call("views.update", view_id=view_id, view=view)

@@ -9,8 +9,9 @@ from agent.memory.book import MAX_TEXT
 from agent.memory.faq import MAX_TITLE
 from bot.memory.lists import facts_about
 from bot.memory.notes import MemoryAction, sentence
-from bot.slack.blocks import Block, actions, aside, button, clip, divider, field, modal, option, plain, small, text_box
-from bot.slack.long_text import long_field
+from bot.slack.blocks import Block, actions, aside, button, divider, option, plain, small
+from bot.slack.forms import field, long_field, modal, text_box
+from bot.slack.text import clip
 from store.memories import Category, Memory
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)

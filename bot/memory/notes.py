@@ -7,7 +7,8 @@ from typing import Self
 
 from agent.memory.book import Book
 from agent.memory.scopes import circle_of, scopes_of
-from bot.slack.blocks import Block, Message, actions, aside, button, mention, one_line, rich, small, span
+from bot.slack.blocks import Block, Message, actions, aside, button, rich, small, span
+from bot.slack.text import mention, one_line
 from store.lessons import Change, Lesson
 from store.memories import Content, Holder
 

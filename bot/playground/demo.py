@@ -20,7 +20,7 @@ from pydantic import SecretStr
 from agent.memory.faq import load_faq
 from agent.memory.scopes import holder_of
 from bot.app import open_services
-from bot.mailboxes.connect import connect_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox
 from bot.playground import cast
 from bot.playground.offline.server import offline_model
 from bot.playground.page.server import Page
@@ -120,16 +120,8 @@ async def _connect(services: Services, box: Postbox, samples: list[Sample]) -> N
     for sample in samples:
         if sample.old:
             box.put(sample.raw, sample.folder)
-    mailbox = await connect_mailbox(
-        services,
-        box.me.address,
-        name=box.me.name,
-        owner=box.owner,
-        provider="folder",
-        config=box.config,
-        secrets={},
-        desk_settings=cast.SUPPORT_DESK if box.channel else {},
-    )
+    login, desk = Login("folder", box.me.address, box.config, {}, box.me.name), cast.SUPPORT_DESK if box.channel else {}
+    mailbox = await connect_mailbox(services, login, owner=box.owner, desk_settings=desk)
     if box.channel:
         async with services.db.transaction() as sql:
             await load_faq(sql, holder_of(mailbox), Path(__file__).with_name("faq.md").read_text())

@@ -1,6 +1,7 @@
 """Calls to Slack's Web API. Nothing is repeated here: a post that may have arrived must be looked for first."""
 
 import time
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -69,6 +70,11 @@ class Slack:
             raise Unanswered(f"Slack did not answer {method}: {type(error).__name__}") from None
         self.scopes = answer.headers.get("x-oauth-scopes", self.scopes)
         return dict(answer.data)
+
+    async def redraw(self, view_id: str, view: dict[str, Any]) -> None:
+        """Update an open modal, if Slack will. An error is ignored, since the person may just have closed it."""
+        with suppress(*SLACK_ERRORS):
+            await self.call("views.update", view_id=view_id, view=view)
 
     async def put(self, upload_url: str, data: bytes) -> None:
         try:

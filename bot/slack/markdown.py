@@ -7,7 +7,8 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from bot.slack.blocks import Block, pieces, span
+from bot.slack.blocks import Block, span
+from bot.slack.text import pieces
 
 _BLOCK_LENGTH = 2900
 _STYLES: dict[str, Literal["bold", "italic"]] = {"**": "bold", "*": "italic"}

@@ -8,9 +8,10 @@ from typing import Self
 from bot.approvals.clicks import open_modal, readable_card
 from bot.approvals.permissions import is_admin, is_approver
 from bot.services import Services
-from bot.slack.blocks import Message, escape, says
+from bot.slack.blocks import Message, says
 from bot.slack.client import upload
 from bot.slack.payloads import Click, Command, plain
+from bot.slack.text import escape
 from bot.teams import history
 from bot.teams.audit_export import Format, export
 from store import audit, desks, mailboxes, queue, trail

@@ -9,9 +9,10 @@ from bot.approvals.policy import tally, terms_for
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import explain
 from bot.services import Services
-from bot.slack.blocks import mention, says
+from bot.slack.blocks import says
 from bot.slack.card import Card, Extras, Ref
 from bot.slack.payloads import Click, Payload, Submission, field_errors
+from bot.slack.text import mention
 from bot.teams import views
 from bot.teams.views import TeamAction
 from store import posts

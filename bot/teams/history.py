@@ -6,7 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bot.slack.blocks import Block, Message, aside, clip, fits_a_modal, listed, mention, modal, rich, small, span, when
+from bot.slack.blocks import Block, Message, aside, rich, small, span
+from bot.slack.forms import fits_a_modal, modal
+from bot.slack.text import clip, listed, mention, when
 from store.mailboxes import Mailbox
 from store.trail import Entry, Figures
 

@@ -11,10 +11,12 @@ from bot.approvals.permissions import is_admin
 from bot.services import Services
 from bot.setup.rules import Rule, is_group
 from bot.setup.timers import Timers
-from bot.slack.blocks import Block, Message, escape, mention, notice_modal, says
+from bot.slack.blocks import Message, says
 from bot.slack.client import SLACK_ERRORS
+from bot.slack.forms import notice_modal
 from bot.slack.payloads import Click, Command, Payload, Submission, field_errors, plain
 from bot.slack.people import channel_facts, is_wider
+from bot.slack.text import escape, mention
 from bot.teams import settings_forms
 from bot.teams.channels import warn_owner
 from bot.teams.desk_settings import Unmeetable, check_desk, check_rule, first_fault, save_desk
@@ -112,7 +114,7 @@ async def add_rule(services: Services, form: Submission) -> Payload | None:
         return field_errors(form, {error.setting: str(error)})
     desk = replace(before, rules=[*before.rules, rule.model_dump(exclude_defaults=True)])
     await _save(services, form.user, mailbox, before, desk, form.view["id"])
-    await _redraw(services, form.metadata["parent"], settings_forms.rules_modal(mailbox, desk))
+    await services.slack.redraw(form.metadata["parent"], settings_forms.rules_modal(mailbox, desk))
     return None
 
 
@@ -124,7 +126,7 @@ async def remove_rule(services: Services, click: Click) -> None:
         desk = replace(before, rules=[rule for rule in before.rules if Rule.model_validate(rule).key != key])
         await _save(services, click.user, mailbox, before, desk, click.trigger_id)
         view = settings_forms.rules_modal(mailbox, desk)
-    await _redraw(services, (click.view or {}).get("id", ""), view)
+    await services.slack.redraw((click.view or {}).get("id", ""), view)
 
 
 async def _save(services: Services, user: str, mailbox: Mailbox, before: Desk, desk: Desk, occasion: str) -> None:
@@ -152,11 +154,6 @@ async def _groups(services: Services) -> dict[str, str]:
     with suppress(*SLACK_ERRORS):
         return {each["id"]: each["handle"] for each in (await services.slack.call("usergroups.list"))["usergroups"]}
     return {}
-
-
-async def _redraw(services: Services, view_id: str, view: Block) -> None:
-    with suppress(*SLACK_ERRORS):
-        await services.slack.call("views.update", view_id=view_id, view=view)
 
 
 def _approvers(form: Submission) -> list[str]:

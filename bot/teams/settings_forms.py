@@ -1,29 +1,15 @@
 """`/inbox settings`: the forms for a mailbox's desk and its rules."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import get_args
 
 from agent.reply.triage import Intent
 from bot.approvals.policy import usual_approvers
 from bot.setup.rules import Rule, is_group
 from bot.setup.timers import Timers, show_wait
-from bot.slack.blocks import (
-    Block,
-    Message,
-    actions,
-    aside,
-    button,
-    divider,
-    escape,
-    field,
-    listed,
-    mention,
-    modal,
-    option,
-    section,
-    small,
-    text_box,
-)
+from bot.slack.blocks import Block, Message, actions, aside, button, divider, given, option, section, small
+from bot.slack.forms import field, modal, text_box
+from bot.slack.text import escape, listed, mention
 from bot.teams.views import TeamAction
 from store.desks import Desk
 from store.mailboxes import Mailbox
@@ -57,7 +43,7 @@ def settings_modal(mailbox: Mailbox, desk: Desk, groups: Mapping[str, str]) -> B
     channel = {
         "type": "conversations_select",
         "filter": {"include": ["public", "private"]},
-        **_initial("initial_conversation", desk.channel),
+        **given(initial_conversation=desk.channel),
     }
     wide = _checkbox("Post there even if the channel is public, or shared outside")
     waits = {
@@ -67,7 +53,7 @@ def settings_modal(mailbox: Mailbox, desk: Desk, groups: Mapping[str, str]) -> B
         for name, (label, like) in WAITS.items()
     }
     escalate_to = timers.escalate_to if timers.escalate_to and not is_group(timers.escalate_to) else None
-    person = {"type": "users_select", **_initial("initial_user", escalate_to)}
+    person = {"type": "users_select", **given(initial_user=escalate_to)}
     readers = "Its members read the cards, and approvers can ask about all the mail. Empty is the owner's DM."
     blocks = [
         section(f"*{escape(mailbox.address)}*"),
@@ -119,10 +105,10 @@ def rule_modal(mailbox: Mailbox, tools: Sequence[str], groups: Mapping[str, str]
 def _approver_fields(approvers: Sequence[str], quorum: int, groups: Mapping[str, str], hint: str) -> list[Block]:
     people, chosen = [id for id in approvers if not is_group(id)], [id for id in approvers if is_group(id)]
     options = {id: option(f"@{groups.get(id, id)}", id) for id in list(dict.fromkeys([*chosen, *groups]))[:100]}
-    picker = {"type": "multi_users_select", **_initial("initial_users", people)}
+    picker = {"type": "multi_users_select", **given(initial_users=people)}
     blocks = [field("approvers", "Approvers", picker, optional=True, hint=hint)]
     if options:
-        initial = _initial("initial_options", [options[id] for id in chosen])
+        initial = given(initial_options=[options[id] for id in chosen])
         menu = {"type": "multi_static_select", "options": [*options.values()], **initial}
         blocks.append(field("groups", "Approver groups", menu, optional=True))
     count = {"type": "number_input", "is_decimal_allowed": False, "initial_value": str(quorum), "min_value": "1"}
@@ -135,7 +121,3 @@ def _takes(approvers: Sequence[str], quorum: int) -> str:
 
 def _checkbox(label: str) -> Block:
     return {"type": "checkboxes", "options": [option(label, "yes")]}
-
-
-def _initial(key: str, value: Any) -> Block:
-    return {key: value} if value else {}

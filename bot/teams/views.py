@@ -4,23 +4,10 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from bot.approvals.policy import Tally
-from bot.slack.blocks import (
-    Block,
-    Message,
-    actions,
-    aside,
-    button,
-    escape,
-    field,
-    listed,
-    mention,
-    modal,
-    rich,
-    says,
-    section,
-    small,
-)
+from bot.slack.blocks import Block, Message, actions, aside, button, rich, says, section, small
 from bot.slack.card import Card, CardAction
+from bot.slack.forms import field, modal
+from bot.slack.text import escape, listed, mention
 from store.desks import Audience, Desk
 
 

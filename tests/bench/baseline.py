@@ -34,7 +34,8 @@ from agent.mail.message import Mail
 from agent.mail.reader import read_mail
 from agent.reply import drafter, graph
 from agent.reply.triage import classify
-from bot.slack.blocks import actions, button, field, modal, rich, section, text_box
+from bot.slack.blocks import actions, button, rich, section
+from bot.slack.forms import field, modal, text_box
 
 ME = Identity("Robin Hale", "robin@acme.example")
 MEMORY = ("preferences",), "writing"

@@ -36,9 +36,7 @@ async def digest_time(world):
 async def asks_for(person, kind, *, days=2, thread=None, **about):
     """Set a follow-up as a tool of the conversation does."""
     world, mailbox = person.world, person.mailbox
-    thread = thread or await threads.create(
-        world.db, mailbox.team_id, "conversation", mailbox.desk_id, mailbox_id=mailbox.id
-    )
+    thread = thread or await threads.create(world.db, mailbox, "conversation")
     context = context_for(world.services, await snapshots.of_thread(world.db, thread.team_id, thread.id))
     return await set_follow_up(context, person.id, kind, datetime.now(UTC) + timedelta(days=days), **about)
 

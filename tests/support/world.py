@@ -11,7 +11,7 @@ from pathlib import Path
 from cryptography.fernet import Fernet
 
 from bot.app import open_services
-from bot.mailboxes.connect import connect_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox
 from bot.playground.slack.member import Member
 from bot.playground.slack.workspace import BOT_USER_ID
 from bot.server import listening, working
@@ -114,17 +114,11 @@ class Person:
         self.address = f"{name.split()[0].lower()}@acme.example"
         self.imap = self.mailbox = None
 
-    async def connects(self, address=None, **options):
+    async def connects(self, address=None, *, name=None, aliases=(), **options):
         self.imap = self.imap or ImapBox(self.world.imap_port)
-        self.mailbox = await connect_mailbox(
-            self.world.services,
-            address or self.address,
-            owner=self.id,
-            provider="imap",
-            config={"imap": self.imap.url, "smtp": self.world.smtp.url},
-            secrets={"password": PASSWORD},
-            **options,
-        )
+        config = {"imap": self.imap.url, "smtp": self.world.smtp.url}
+        login = Login("imap", address or self.address, config, {"password": PASSWORD}, name, [*aliases])
+        self.mailbox = await connect_mailbox(self.world.services, login, owner=self.id, **options)
         await self.world.settle()
         return self
 

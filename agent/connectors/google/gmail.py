@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Any
 
 from agent.connectors.access import Access, App
-from agent.connectors.account import MAX_CONVERSATION, WATCHED, Arrival, Cursor, Found, Place, Query, Ticket, Watched
+from agent.connectors.account import WATCHED, Arrival, Cursor, Found, Place, Query, Ticket, Watched
 from agent.connectors.errors import Refused
-from agent.connectors.found import as_phrase, read_found
+from agent.connectors.found import MAX_CONVERSATION, as_phrase, read_found
 from agent.connectors.google.calendar import GoogleCalendar
 from agent.connectors.hosted import backlog
 from agent.connectors.hosted.account import Fate, HostedAccount, Profile

@@ -9,8 +9,8 @@ import hashlib
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from datetime import UTC, datetime, timedelta
 
-from agent.connectors.account import ROUNDS_FOR_A_FAILING_MAIL, Arrival, Change, Cursor, Watched
-from agent.connectors.errors import Failing
+from agent.connectors.account import Arrival, Change, Cursor, Watched
+from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, Failing
 from agent.connectors.found import moved_up
 from agent.connectors.hosted.rest import Missing, Rejected
 

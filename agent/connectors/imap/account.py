@@ -10,20 +10,9 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from agent.connectors.account import (
-    MAX_CONVERSATION,
-    ROUNDS_FOR_A_FAILING_MAIL,
-    WATCHED,
-    Arrival,
-    Change,
-    Cursor,
-    Found,
-    MailAccount,
-    Query,
-    Ticket,
-)
-from agent.connectors.errors import Failing
-from agent.connectors.found import earlier, moved_up
+from agent.connectors.account import WATCHED, Arrival, Change, Cursor, Found, MailAccount, Query, Ticket
+from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, Failing
+from agent.connectors.found import MAX_CONVERSATION, earlier, moved_up
 from agent.connectors.imap import changes as imap_changes
 from agent.connectors.imap import filing
 from agent.connectors.imap import search as imap_search

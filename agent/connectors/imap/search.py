@@ -10,8 +10,8 @@ from typing import Any
 
 from imapclient.datetime_util import format_criteria_date
 
-from agent.connectors.account import MAX_CONVERSATION, Found, Place, Query
-from agent.connectors.found import PREVIEW_BYTES, ids_of, read_found
+from agent.connectors.account import Found, Place, Query
+from agent.connectors.found import MAX_CONVERSATION, PREVIEW_BYTES, ids_of, read_found
 from agent.connectors.imap.folders import Folders, Ref, Status
 from agent.connectors.imap.session import Client, body_of
 from agent.mail.message import Mail

@@ -12,21 +12,17 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
-from agent.connectors.account import (
-    MAX_CONVERSATION,
-    Arrival,
-    Change,
-    Cursor,
-    Found,
-    MailAccount,
-    Place,
-    Query,
-    Receipt,
-    Ticket,
-    Watched,
-)
+from agent.connectors.account import Arrival, Change, Cursor, Found, MailAccount, Place, Query, Receipt, Ticket, Watched
 from agent.connectors.errors import Refused, RetryLater
-from agent.connectors.found import HEADER_BYTES, PREVIEW_BYTES, earlier, headers_of, ids_of, read_found
+from agent.connectors.found import (
+    HEADER_BYTES,
+    MAX_CONVERSATION,
+    PREVIEW_BYTES,
+    earlier,
+    headers_of,
+    ids_of,
+    read_found,
+)
 from agent.connectors.local.folder_files import Entry, digest, list_mail
 from agent.mail.compose import Outgoing
 from agent.mail.limits import MAX_BYTES

@@ -8,9 +8,9 @@ from datetime import datetime
 from urllib.parse import quote
 
 from agent.connectors.access import Access, App
-from agent.connectors.account import MAX_CONVERSATION, WATCHED, Arrival, Cursor, Found, Place, Query, Ticket, Watched
+from agent.connectors.account import WATCHED, Arrival, Cursor, Found, Place, Query, Ticket, Watched
 from agent.connectors.errors import ConnectorError, Refused
-from agent.connectors.found import HEADER_BYTES, PREVIEW_BYTES, headers_of, read_found
+from agent.connectors.found import HEADER_BYTES, MAX_CONVERSATION, PREVIEW_BYTES, headers_of, read_found
 from agent.connectors.hosted import backlog
 from agent.connectors.hosted.account import Fate, HostedAccount, Profile
 from agent.connectors.hosted.rest import Json, Missing, Quota, Rejected, Rest

@@ -1,8 +1,6 @@
 """Serves the offline model's skills as chat completions."""
 
-import importlib
 import json
-import pkgutil
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,13 +8,14 @@ from typing import Any
 
 from aiohttp import web
 
-from bot.playground.offline import skills
+from bot.playground.offline.skills import agent_refunds, calendar, conversation, faq, follow_ups, judge, learning, mail
 from bot.server import serving
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any] | None:
-    for module in pkgutil.iter_modules(skills.__path__):
-        if message := importlib.import_module(f"{skills.__name__}.{module.name}").answer(request):
+    """The answer of the first skill that takes the request."""
+    for skill in (agent_refunds, calendar, conversation, faq, follow_ups, judge, learning, mail):
+        if message := skill.answer(request):
             return dict(message)
     return None
 

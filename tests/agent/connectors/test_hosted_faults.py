@@ -6,8 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agent.connectors.account import ROUNDS_FOR_A_FAILING_MAIL
-from agent.connectors.errors import OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
+from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
 from agent.connectors.providers import open_account
 from agent.mail.compose import compose
 from agent.mail.draft import Draft

@@ -10,8 +10,8 @@ import pytest
 import trustme
 from aiosmtpd.smtp import SMTP, AuthResult
 
-from agent.connectors.account import ROUNDS_FOR_A_FAILING_MAIL, Query
-from agent.connectors.errors import OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
+from agent.connectors.account import Query
+from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
 from agent.connectors.imap.account import ImapAccount
 from agent.connectors.network import Network
 from agent.connectors.server import Server

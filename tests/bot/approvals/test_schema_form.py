@@ -14,8 +14,8 @@ from bot.approvals.schema_form import form_blocks, read_form
 from bot.playground.slack.limits import view_faults
 from bot.playground.slack.member import Member
 from bot.playground.slack.server import LocalSlack
-from bot.slack.blocks import modal
 from bot.slack.card import FieldErrors
+from bot.slack.forms import modal
 from bot.slack.payloads import Submission
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.mailboxes.connect import connect_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox
 from store import mailboxes
 from tests.support.mail_servers import ImapBox
 from tests.support.mails import mail
@@ -129,9 +129,7 @@ async def test_a_mailbox_that_cannot_be_read_is_named_and_never_taken_for_empty(
     robin, inbox = old_hand, world.folder / "club"
     inbox.mkdir()
     config = {"path": str(inbox), "outbox": str(world.folder / "out")}
-    await connect_mailbox(
-        world.services, "robin@club.example", owner=robin.id, provider="folder", config=config, secrets={}
-    )
+    await connect_mailbox(world.services, Login("folder", "robin@club.example", config, {}), owner=robin.id)
     inbox.rmdir()
     await robin.says("find mail from Alice")
     (answer,) = [shown for shown in robin.sees() if "Lisbon" in shown.text]

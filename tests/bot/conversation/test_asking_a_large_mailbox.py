@@ -1,6 +1,6 @@
 """Searching and summarising download only the mail that they use."""
 
-from bot.mailboxes.connect import connect_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox
 from tests.support.imap_relay import ImapRelay
 from tests.support.mail_servers import PASSWORD, ImapBox, imap_server
 from tests.support.mails import mail
@@ -30,7 +30,7 @@ async def test_a_mailbox_of_20000_mails_is_never_read_through(unstarted_world):
             robin, services = world.person("Robin Hale"), await world.start(countersign_poll_seconds=60)
             config = {"imap": f"imap://{box.user}@127.0.0.1:{relay.port}", "smtp": world.smtp.url}
             await connect_mailbox(
-                services, robin.address, owner=robin.id, provider="imap", config=config, secrets={"password": PASSWORD}
+                services, Login("imap", robin.address, config, {"password": PASSWORD}), owner=robin.id
             )
             assert "2. Q3 budget" in (await robin.runs("/inbox search subject:budget")).text
             assert relay.downloads == 2

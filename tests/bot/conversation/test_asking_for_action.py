@@ -9,7 +9,7 @@ from icalendar import Calendar
 
 from agent.connectors.account import Query
 from bot.conversation.host import SlackHost
-from bot.mailboxes.connect import connect_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox
 from store import follow_ups
 from tests.support.calendars import ics
 from tests.support.mail_servers import PASSWORD, ImapBox, parse
@@ -36,7 +36,7 @@ async def with_a_calendar(world):
     robin.calendar.write_bytes(ics())
     config = {"imap": robin.imap.url, "smtp": world.smtp.url, "ics": str(robin.calendar)}
     robin.mailbox = await connect_mailbox(
-        world.services, robin.address, owner=robin.id, provider="imap", config=config, secrets={"password": PASSWORD}
+        world.services, Login("imap", robin.address, config, {"password": PASSWORD}), owner=robin.id
     )
     await world.settle()
     return robin

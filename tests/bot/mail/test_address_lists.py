@@ -9,7 +9,7 @@ from agent.connectors.calendars import has_calendar
 from agent.connectors.screening import Screen, ScreenedAccount
 from agent.mail.addresses import AddressList
 from agent.mail.draft import Identity
-from bot.mailboxes.connect import connect_mailbox, update_mailbox
+from bot.mailboxes.connect import Login, connect_mailbox, update_mailbox
 from bot.setup.settings import SetupError
 from store import mailboxes
 from tests.support.data import asked_of_the_model, card_about, holding, in_slack
@@ -120,7 +120,7 @@ async def test_only_allowed_domains_can_be_connected(unstarted_world):
         await robin.connects(aliases=["robin@home.example"])
     with pytest.raises(SetupError, match=refused):
         config = {"imap": f"imap://robin%40home.example@127.0.0.1:{world.imap_port}", "smtp": world.smtp.url}
-        await connect_mailbox(services, robin.address, owner=robin.id, provider="imap", config=config, secrets={})
+        await connect_mailbox(services, Login("imap", robin.address, config, {}), owner=robin.id)
     code, said = await world.run(
         *("mailbox", "add", "robin@home.example", "--owner", robin.id, "--password-stdin"),
         *("--imap", robin.imap.url, "--smtp", world.smtp.url),

@@ -8,7 +8,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.playground.slack.member import Member
 from bot.playground.slack.server import LocalSlack
 from bot.playground.slack.workspace import BOT_USER_ID
-from bot.slack.blocks import actions, button, divider, field, modal, option, plain, rich, text_box
+from bot.slack.blocks import actions, button, divider, option, plain, rich
+from bot.slack.forms import field, modal, text_box
 
 
 @pytest.fixture

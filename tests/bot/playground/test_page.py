@@ -7,8 +7,9 @@ from bot.playground.page.server import Page
 from bot.playground.slack.web_api import METHODS, new_message, push_view
 from bot.playground.slack.workspace import BOT_USER_ID, checked_view
 from bot.server import serving
-from bot.slack.blocks import actions, aside, divider, field, header, modal, mrkdwn, option, plain, section, span
+from bot.slack.blocks import actions, aside, divider, header, mrkdwn, option, plain, section, span
 from bot.slack.blocks import button as a_button
+from bot.slack.forms import field, modal
 from tests.support.browser import CHROMIUM, NO_CHROMIUM, browsing, button
 from tests.support.slack import ScriptedSlack
 from tests.support.world import eventually

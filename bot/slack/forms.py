@@ -1,12 +1,49 @@
-"""Text of any length in a form. A Slack box holds 3,000 characters, so longer text is spread over several."""
+"""Modals and their fields. A Slack box holds 3,000 characters, so longer text is spread over several."""
 
+import json
+from collections.abc import Mapping
 from itertools import pairwise
+from typing import Any
 
-from bot.slack.blocks import Block, actions, button, field, pieces, text_box
+from bot.slack.blocks import Block, actions, button, given, plain, section
 from bot.slack.card import CardAction
 from bot.slack.payloads import Submission
+from bot.slack.text import pieces
 
 _PART = 2500  # under the limit, to leave room to type
+
+
+def field(block_id: str, label: str, element: Block, *, optional: bool = False, hint: str = "") -> Block:
+    words = given(label=plain(label, 2000), hint=hint and plain(hint, 2000))
+    element = {"action_id": "value", **element}
+    return {"type": "input", "block_id": block_id, "element": element, "optional": optional, **words}
+
+
+def text_box(initial: str = "", *, multiline: bool = False, placeholder: str = "") -> Block:
+    shown = given(initial_value=initial, placeholder=placeholder and plain(placeholder, 150))
+    return {"type": "plain_text_input", "multiline": multiline, **shown}
+
+
+def modal(
+    title: str, blocks: list[Block], *, callback_id: str = "", submit: str = "", metadata: Mapping[str, Any] = {}
+) -> Block:
+    return {
+        "type": "modal",
+        "title": plain(title, 24),
+        "close": plain("Cancel" if submit else "Close"),
+        "blocks": blocks,
+        "callback_id": callback_id,
+        "private_metadata": json.dumps(metadata, separators=(",", ":")),
+        **given(submit=submit and plain(submit, 24)),
+    }
+
+
+def fits_a_modal(view: Block) -> bool:
+    return len(view["blocks"]) <= 100 and len(json.dumps(view)) < 240_000 and len(view["private_metadata"]) <= 3000
+
+
+def notice_modal(words: str) -> Block:
+    return modal("Countersign", [section(words)])
 
 
 def long_field(
