@@ -34,9 +34,8 @@ async def open_services(settings: Settings, config: Config | None = None) -> Asy
     config = config or load_config()
     skip_threads_unless_tracing()
     async with AsyncExitStack() as stack:
-        slack = Slack(
-            reveal(settings.slack_bot_token), settings.slack_api_url, await stack.enter_async_context(Slack.session())
-        )
+        session = await stack.enter_async_context(Slack.session())
+        slack = Slack(reveal(settings.slack_bot_token), settings.slack_api_url, session)
         me = await identify(slack)
         db, vault = await stack.enter_async_context(open_database(settings))
         url = db.url

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from store.actions import Action, DecisionKind, with_actions
 from store.database import Sql
@@ -97,3 +97,15 @@ async def of_thread(sql: Sql, thread_id: int) -> list[Approval]:
 async def waiting_at(sql: Sql, desk_id: int) -> list[Approval]:
     rows = await sql.fetch(f"{SELECT} WHERE a.desk_id = $1 AND a.state <> 'settled' ORDER BY a.id", desk_id)
     return [Approval(**with_actions(row)) for row in rows]
+
+
+async def waiting_meetings(sql: Sql, mailbox_id: int, *, apart_from_thread: int) -> list[dict[str, Any]]:
+    """The arguments of the meetings that wait for a decision."""
+    rows = await sql.fetch(
+        """SELECT v.action FROM approvals a
+           JOIN threads t ON t.id = a.thread_id
+           JOIN versions v ON (v.approval_id, v.number) = (a.id, a.version)
+           WHERE t.mailbox_id = $1 AND t.id <> $2 AND a.state = 'open' AND v.action::text LIKE '%schedule_meeting%'""",
+        *(mailbox_id, apart_from_thread),
+    )
+    return [row["action"]["args"] for row in rows if row["action"]["name"] == "schedule_meeting"]

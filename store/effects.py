@@ -96,3 +96,16 @@ async def amend(sql: Sql, effect: Effect, **news: Any) -> None:
         "UPDATE effects SET report = $3 WHERE approval_id = $1 AND version = $2",
         *(effect.approval_id, effect.version, effect.report | news),
     )
+
+
+async def note_step(
+    sql: Sql, effect: Effect, news: dict[str, Any], *, unless: str, payload: bytes | None = None
+) -> bool:
+    """Adds `news` to the effect's ticket, unless its step is `unless`. This is atomic, so one of two workers wins."""
+    return bool(
+        await sql.fetchval(
+            """UPDATE effects SET ticket = (ticket::jsonb || $3::json::jsonb)::json, payload = $4
+               WHERE approval_id = $1 AND version = $2 AND ticket->>'step' <> $5 RETURNING true""",
+            *(effect.approval_id, effect.version, news, payload, unless),
+        )
+    )

@@ -23,17 +23,10 @@ class StoredMail:
 
 
 async def add(
-    sql: Sql,
-    mailbox_id: int,
-    *,
-    fingerprint: str,
-    ref: str,
-    message_id: str | None,
-    parents: list[str],
-    sender: str,
-    content: dict[str, Any],
+    sql: Sql, mailbox_id: int, fingerprint: str, ref: str, content: dict[str, Any]
 ) -> tuple[StoredMail, bool]:
-    """Store a mail in the conversation of its `parents` (Message-IDs, oldest first). False if it was known."""
+    """Store a mail, given as a `Mail`'s JSON, in the conversation of its parents. False if it was known."""
+    message_id, parents, sender = content["message_id"], content["parents"], content["sender"]["address"].lower()
     row = await sql.fetchrow(
         """INSERT INTO mails (mailbox_id, fingerprint, ref, message_id, sender, content, conversation)
            VALUES ($1, $2, $3, $4, $5, $6, coalesce(

@@ -16,7 +16,7 @@ from agent.core.context import Context
 from agent.core.fence import fence
 from agent.memory.rules import Kind, kind_of, values
 from agent.memory.scopes import holder_of, scopes_of
-from store import meetings, memories, preferences
+from store import approvals, memories, preferences
 from store.mailboxes import Mailbox
 
 _DAY = timedelta(days=1)
@@ -101,7 +101,7 @@ async def look_at(
 
 
 async def _held(context: Context) -> list[Busy]:
-    waiting = await meetings.waiting(context.db, context.mailbox.id, apart_from_thread=context.thread.id)
+    waiting = await approvals.waiting_meetings(context.db, context.mailbox.id, apart_from_thread=context.thread.id)
     return [Busy(meeting.start, meeting.end) for meeting in map(Meeting.model_validate, waiting)]
 
 

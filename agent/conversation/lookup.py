@@ -89,9 +89,8 @@ class Lookup:
     async def conversation(self, named: Named) -> list[Named]:
         """The mail's conversation, oldest first. Empty if the mailbox no longer has any of it."""
         account = await self.accounts.of(named.mailbox)
-        return [
-            await self._name_found(named.mailbox, f) for f in await account.whole_conversation(named.mail, named.ref)
-        ]
+        conversation = await account.whole_conversation(named.mail, named.ref)
+        return [await self._name_found(named.mailbox, each) for each in conversation]
 
     async def whole(self, named: Named) -> Mail:
         """The mail with all its text and every attachment named."""

@@ -50,9 +50,8 @@ def explain(error: BaseException, where: str) -> str:
             return f"It needs {error.name}. Install that in Countersign's environment, or {ELSEWHERE}."
         if "no known parent package" in str(error):
             return f"It has relative imports. Put an empty __init__.py beside it, or {ELSEWHERE}."
-    own = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).name == Path(where).name
-    ]
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).name == Path(where).name]
     place = f", line {own[-1].lineno}," if own else ""
     return f"{where}{place} raised {type(error).__name__}: {str(error).rstrip('.')}. Put that right, or {ELSEWHERE}."
 

@@ -115,9 +115,8 @@ def _check_state(builder: StateGraph[Any, Any, Any, Any], input: str, output: st
     if output != "messages" and output not in builder.channels:
         known = ", ".join(builder.channels)
         raise CannotLoad(f"Its state has no {output}. Set output to the key of the answer: {known}.")
-    first_states = (
-        builder.nodes[to].input_schema for start, to in builder.edges if start == START and to in builder.nodes
-    )
+    first_nodes = (to for start, to in builder.edges if start == START and to in builder.nodes)
+    first_states = (builder.nodes[name].input_schema for name in first_nodes)
     for state in first_states:
         if isinstance(state, type) and (issubclass(state, BaseModel) or is_dataclass(state)):
             for name, field in inspect.signature(state).parameters.items():

@@ -46,10 +46,8 @@ class LocalEngine:
         )
 
     async def run(self, input: Input, fed: int) -> AsyncIterator[dict[str, Any]]:
-        config: RunnableConfig = {
-            "configurable": {**self._context, "thread_id": self._key},
-            "metadata": {INPUT_MARK: fed},
-        }
+        configurable = {**self._context, "thread_id": self._key}
+        config: RunnableConfig = {"configurable": configurable, "metadata": {INPUT_MARK: fed}}
         async with self._graph() as graph:
             # Each step is saved before the next begins, so that a finished tool is not run again by Retry.
             states: AsyncIterator[Any] = graph.astream(

@@ -89,12 +89,8 @@ class RemoteEngine:
         tasks, metadata = state["tasks"], run.get("metadata") or {}
         errors = [str(task["error"]) for task in tasks if task.get("error")]
         # An older LangGraph goes on listing the interrupt of a step that has finished.
-        asked = {
-            _ask_id(each["id"], run): (each, task.get("error"))
-            for task in tasks
-            if not task.get("result")
-            for each in task["interrupts"]
-        }
+        paused = (task for task in tasks if not task.get("result"))
+        asked = {_ask_id(each["id"], run): (each, task.get("error")) for task in paused for each in task["interrupts"]}
         self._pending = list(asked)
         values, steps = innermost(state)
         return Snapshot(

@@ -39,9 +39,8 @@ def transcript(values: dict[str, Any]) -> list[tuple[str, str]]:
             lines += [(f"Call to {call['name']}", as_text(call["args"])) for call in message.tool_calls]
     lines = lines or [(str(key) or "State", as_text(value)) for key, value in values.items()]
     left_out = [("Earlier", f"{len(lines) - _LINES} more are not shown.")] if len(lines) > _LINES else []
-    return [
-        (who, mask(text)[:_LINE_LENGTH] + "…" * (len(text) > _LINE_LENGTH)) for who, text in left_out + lines[-_LINES:]
-    ]
+    shown = left_out + lines[-_LINES:]
+    return [(who, mask(text)[:_LINE_LENGTH] + "…" * (len(text) > _LINE_LENGTH)) for who, text in shown]
 
 
 def steps(values: dict[str, Any]) -> list[Step]:
@@ -50,9 +49,8 @@ def steps(values: dict[str, Any]) -> list[Step]:
     for place, message in enumerate(turn):
         for call in message.tool_calls if isinstance(message, AIMessage) else ():
             # Take the nearest result after the call, because some model servers reuse call ids.
-            result = next(
-                (m for m in turn[place:] if isinstance(m, ToolMessage) and m.tool_call_id == call["id"]), None
-            )
+            answers = (m for m in turn[place:] if isinstance(m, ToolMessage) and m.tool_call_id == call["id"])
+            result = next(answers, None)
             args, text = _as_run(call["args"], result) if result else (call["args"], None)
             found.append(Step(call["name"], args, text, bool(result and result.status == "error")))
     return found

@@ -84,9 +84,8 @@ class Identity:
         """The configured address that was written to, or else the main one."""
         own = {mine.lower(): mine for mine in (self.address, *self.aliases)}
         written = [*(person.address for person in (*mail.to, *mail.cc)), *mail.delivered_to] if mail else []
-        return Address(
-            name=self.name, address=next((own[a.lower()] for a in written if a.lower() in own), self.address)
-        )
+        address = next((own[a.lower()] for a in written if a.lower() in own), self.address)
+        return Address(name=self.name, address=address)
 
 
 def reply_recipients(mail: Mail, me: Identity) -> tuple[list[str], list[str]]:

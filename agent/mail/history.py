@@ -49,9 +49,8 @@ class Context:
         words = re.findall(r"[^\W\d]+", self.writer)[:4]
         initials = "".join(word[0] for word in words).upper()
         tags = "|".join(tag for tag in (*words, " ".join(words), initials, initials[::-1]) if len(tag) > 1)
-        return self.has_colour_in(history) or bool(
-            tags and re.search(rf"\[(?:{tags}):?]|(?<!\S)(?:{tags})(?::|>+) ?\w", history)
-        )
+        has_tagged_lines = bool(tags and re.search(rf"\[(?:{tags}):?]|(?<!\S)(?:{tags})(?::|>+) ?\w", history))
+        return self.has_colour_in(history) or has_tagged_lines
 
 
 def new_text(text: str, context: Context) -> str:

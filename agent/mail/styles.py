@@ -163,9 +163,8 @@ def _is_gone(style: Style) -> bool:
     def at_most(limit: float, *names: str) -> bool:
         return any((n := _length(style[name], 100)) is not None and n <= limit for name in names if name in style)
 
-    clipped = any(
-        style.get(name, "").startswith(("hidden", "clip")) for name in ("overflow", "overflow-x", "overflow-y")
-    )
+    overflows = (style.get(name, "") for name in ("overflow", "overflow-x", "overflow-y"))
+    clipped = any(each.startswith(("hidden", "clip")) for each in overflows)
     placed = style.get("position") in ("absolute", "fixed", "relative")
     return (
         style.get("display") == "none"

@@ -111,9 +111,8 @@ async def take(book: Book, proposals: Sequence[Proposed], evidence: Evidence, ne
 
 def _may_change(target: Memory, evidence: Evidence) -> bool:
     """What a person says may change any memory. An edit may change only a free-text one learned from edits or Sent."""
-    return evidence.kind == "said" or (
-        evidence.kind == "edit" and not target.rules and target.source in ("edit", "sent")
-    )
+    was_inferred = not target.rules and target.source in ("edit", "sent")
+    return evidence.kind == "said" or (evidence.kind == "edit" and was_inferred)
 
 
 def _checked(proposal: Proposed, evidence: Evidence, target: Memory | None) -> Content | None:

@@ -81,9 +81,8 @@ def _read(text: str, writer: str, addressee: str) -> Letter:
     greeting, name = "", ""
     if len(lines) > 1 and (found := _addressee(lines[0], addressee)) is not None:
         greeting, name = lines.pop(0), found
-    lines = [part for line in lines[:-1] for part in _unfolded(line, writer, False)] + _unfolded(
-        lines[-1], writer, True
-    )
+    earlier = [part for line in lines[:-1] for part in _unfolded(line, writer, False)]
+    lines = earlier + _unfolded(lines[-1], writer, True)
     end, sign_off, signature = _ending(lines, writer)
     return Letter(greeting, "\n".join(lines[:end]).strip("\n"), sign_off, signature.strip("\n"), addressee=name)
 
@@ -101,9 +100,8 @@ def first_name(name: str) -> str:
     whole = _TITLE.sub("", (after if after and " " not in before.strip() else before).strip(), count=1)
     first = [*whole.split(), ""][0]
     surname_only = is_titled(name) and first == whole
-    return (
-        first if re.fullmatch(r"[^\W\d_][\w'’-]{1,30}", first) and not (surname_only or _NO_PERSON.search(name)) else ""
-    )
+    is_a_word = re.fullmatch(r"[^\W\d_][\w'’-]{1,30}", first)
+    return first if is_a_word and not (surname_only or _NO_PERSON.search(name)) else ""
 
 
 def is_titled(name: str) -> bool:

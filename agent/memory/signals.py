@@ -33,17 +33,9 @@ async def learn_from_words(
     if not MAY_LAST.search(words):
         return False
     holder = holder_of(mailbox) if mailbox and mailbox.channel else Holder.person(team_id, user)
-    await queue.enqueue(
-        sql,
-        "learn_from_words",
-        holder=holder.key,
-        user=user,
-        words=words,
-        key=f"said:{key}",
-        at=datetime.now(UTC).isoformat(),
-        channel=channel,
-        thread_ts=thread_ts,
-    )
+    said = {"user": user, "words": words, "key": f"said:{key}", "at": datetime.now(UTC).isoformat()}
+    place = {"channel": channel, "thread_ts": thread_ts}
+    await queue.enqueue(sql, "learn_from_words", after=0, holder=holder.key, **said, **place)
     return True
 
 

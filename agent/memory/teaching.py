@@ -115,9 +115,8 @@ class Teaching:
         return found
 
     async def _mailbox_ids(self, choice: Choice) -> list[int]:
-        owned = (
-            await mailboxes.connected(self.db, self.holder.team_id, owner=self.holder.user) if self.holder.user else []
-        )
+        user = self.holder.user
+        owned = await mailboxes.connected(self.db, self.holder.team_id, owner=user) if user else []
         return [choice.mailbox_id, *(each.id for each in owned if not each.channel)]
 
     @asynccontextmanager

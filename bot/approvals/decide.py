@@ -111,9 +111,8 @@ async def _apply(
                 await lifecycle.lapse(sql, approval, voter)
             return await _vote(services, sql, card, actor, count)
         case Edit(action):
-            card = replace(
-                card, approval=replace(approval, action=action), type=services.routes.action_types[action.kind]
-            )
+            action_type = services.routes.action_types[action.kind]
+            card = replace(card, approval=replace(approval, action=action), type=action_type)
             count = await tally(who, await terms_for(sql, who, card), [actor])
             edited = await lifecycle.edit(sql, approval, action, actor, votes=bool(count.counted))
             return await _vote(services, sql, replace(card, approval=edited), actor, count) if count.counted else edited

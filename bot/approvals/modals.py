@@ -29,9 +29,8 @@ def edit_modal(card: Card) -> Block:
 
 
 def reject_modal(card: Card) -> Block:
-    reason = field(
-        "words", "Reason", text_box(multiline=True, placeholder="What should be different next time?"), optional=True
-    )
+    box = text_box(multiline=True, placeholder="What should be different next time?")
+    reason = field("words", "Reason", box, optional=True)
     blocks = [rich(card.title), reason]
     return modal("Reject", blocks, callback_id=CardAction.REJECT, submit="Reject", metadata={"ref": card.ref})
 
@@ -77,9 +76,8 @@ def mail_modal(mail: Mail) -> Block:
 
 def reopened(view: dict[str, Any], blocks: list[Block], metadata: dict[str, Any]) -> Block:
     """A form as Slack sent it, with other blocks. What was typed stays, because the block ids do."""
-    return modal(
-        view["title"]["text"], blocks, callback_id=view["callback_id"], submit=view["submit"]["text"], metadata=metadata
-    )
+    title, submit = view["title"]["text"], view["submit"]["text"]
+    return modal(title, blocks, callback_id=view["callback_id"], submit=submit, metadata=metadata)
 
 
 def with_notice(form: Submission, words: str, ref: str) -> Block:

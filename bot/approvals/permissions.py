@@ -16,9 +16,7 @@ from store.desks import Desk
 
 def authority(services: Services, *, max_age: float = 0) -> Authority:
     """A fresh view of who is in which group. Allow an age only for what is shown, never for what is decided."""
-    return Authority(
-        services.team_id, SlackDirectory(services.people, services.team_id, max_age), services.config.rules
-    )
+    return Authority(SlackDirectory(services.people, services.team_id, max_age), services.config.rules)
 
 
 async def may_read(services: Services, user: str, card: Card, *, max_age: float = 0) -> bool:

@@ -32,7 +32,6 @@ class Directory(Protocol):
 class Authority:
     """What the desk needs to know about its workspace."""
 
-    team_id: str
     directory: Directory
     rules: Sequence[Rule] = ()
     """They hold for every mailbox."""

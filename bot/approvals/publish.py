@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.approvals.cards import draw_card, load_card
 from bot.services import Services
-from bot.slack.blocks import says
+from bot.slack.blocks import given, says
 from bot.slack.card import Card
 from bot.slack.client import RateLimited, SlackRefused
 from store import posts
@@ -131,9 +131,8 @@ async def _update(services: Services, post: Post, channel: str, ts: str, content
 
 async def _find(services: Services, post: Post, channel: str, marker: str) -> str | None:
     assert post.attempted_at
-    method, place = (
-        ("conversations.replies", {"ts": post.thread_ts}) if post.thread_ts else ("conversations.history", {})
-    )
+    method = "conversations.replies" if post.thread_ts else "conversations.history"
+    place = given(ts=post.thread_ts)
     oldest, cursor = f"{post.attempted_at.timestamp() - 120:.6f}", None
     while True:
         page = await services.slack.call(method, channel=channel, oldest=oldest, limit=200, cursor=cursor, **place)

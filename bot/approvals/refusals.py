@@ -21,9 +21,8 @@ def explain(refusal: Refusal, user: str) -> str:
         case "unverified":
             return "Slack would not tell me who is in the approvers' group, so nothing changed. Try again in a minute."
         case "claimed":
-            return (
-                f"{mention(approval.claimed_by or '')} is working on this. Ask them, or choose *Take over* in its menu."
-            )
+            claimant = mention(approval.claimed_by or "")
+            return f"{claimant} is working on this. Ask them, or choose *Take over* in its menu."
         case "old_version":
             return "That was an older version, so nothing changed. Read the card again, then decide."
         case "voted":

@@ -16,10 +16,8 @@ async def say_in_thread(sql: Sql, thread: Thread, key: str, message: Message) ->
     """
     channel, thread_ts, recipient = thread.channel, thread.thread_ts, None
     if not channel:
-        cards = [
-            await posts.get(sql, thread.team_id, posts.card_key(approval.id))
-            for approval in await approvals.of_thread(sql, thread.id)
-        ]
+        keys = [posts.card_key(approval.id) for approval in await approvals.of_thread(sql, thread.id)]
+        cards = [await posts.get(sql, thread.team_id, each) for each in keys]
         if card := next((card for card in reversed(cards) if card and card.ts), None):
             channel, thread_ts = card.channel, card.ts
         else:

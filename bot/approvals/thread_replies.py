@@ -50,9 +50,8 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
 async def answer(services: Services, sql: Sql, said: Said, message: Message) -> None:
     """Reply to a message, once, in the place where it was typed."""
     thread_ts = said.thread_ts or (None if said.in_dm else said.ts)
-    await posts.note(
-        sql, services.team_id, f"re:{said.key}", message.payload(), channel=said.channel, thread_ts=thread_ts
-    )
+    key = f"re:{said.key}"
+    await posts.note(sql, services.team_id, key, message.payload(), channel=said.channel, thread_ts=thread_ts)
 
 
 async def announce_redraft(sql: Sql, card: Card) -> None:

@@ -106,6 +106,5 @@ def _local(card: Card, at: datetime) -> datetime:
 
 def meeting_title(card: Card) -> str:
     meeting = Meeting.model_validate(card.action.args)
-    return (
-        f"{meeting.title} · with {one_line(', '.join(meeting.attendees), 80)}" if meeting.attendees else meeting.title
-    )
+    attendees = one_line(", ".join(meeting.attendees), 80)
+    return f"{meeting.title} · with {attendees}" if meeting.attendees else meeting.title

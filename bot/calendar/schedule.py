@@ -25,7 +25,7 @@ from bot.calendar.card import meeting_face, meeting_title
 from bot.calendar.form import meeting_form, read_meeting
 from bot.mail.intake import take_in
 from bot.services import ActionType, Performer, Prepared
-from store import effects, meetings
+from store import effects
 from store.effects import Effect
 
 
@@ -58,7 +58,7 @@ class MeetingSchedule(Performer):
 
     async def happened(self, effect: Effect) -> bool | None:
         db = self.services.db
-        if not await meetings.note(db, effect, {"step": "stopped"}, unless="mailing"):
+        if not await effects.note_step(db, effect, {"step": "stopped"}, unless="mailing"):
             mailing = await effects.get(db, effect.approval_id, effect.version)
             assert mailing
             return await (await self.account()).was_sent(mailing.ticket)
@@ -68,7 +68,7 @@ class MeetingSchedule(Performer):
             # The event exists, so `create` changes nothing and only reports whether the server sends invitations.
             if (await calendar.create(self._invitation)).server_invites or not self._meeting.attendees:
                 return True
-        await meetings.note(db, effect, {"placed": True}, unless="mailing")
+        await effects.note_step(db, effect, {"placed": True}, unless="mailing")
         return False
 
     async def _check_and_create(self, effect: Effect) -> Created:
@@ -97,7 +97,7 @@ class MeetingSchedule(Performer):
                 raise lost from error
 
     async def _note(self, effect: Effect, news: dict[str, Any], payload: bytes | None = None) -> None:
-        if not await meetings.note(self.services.db, effect, news, unless="stopped", payload=payload):
+        if not await effects.note_step(self.services.db, effect, news, unless="stopped", payload=payload):
             raise Refused("I was restarted in the middle of it.")
 
     @property

@@ -46,10 +46,8 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
     except SetupError as error:
         yield "countersign.yml", str(error)
         return
-    basics = [
-        await _check("Slack bot token", _scopes(settings, wanted=[])),
-        await _check("Database", _database(settings)),
-    ]
+    token = await _check("Slack bot token", _scopes(settings, wanted=[]))
+    basics = [token, await _check("Database", _database(settings))]
     for finding in basics:
         yield finding
     if not basics[0][1]:

@@ -103,9 +103,8 @@ def list_mailboxes() -> None:
 
         connected = await mailboxes.connected(services.db, services.team_id)
         for each in connected:
-            health = each.problem or (
-                f"checked {each.checked_at:%Y-%m-%d %H:%M} UTC" if each.checked_at else "not read yet"
-            )
+            checked = f"checked {each.checked_at:%Y-%m-%d %H:%M} UTC" if each.checked_at else "not read yet"
+            health = each.problem or checked
             typer.echo(f"{each.address}\t{each.provider}\towner {each.owner}\t{each.channel or 'DM'}\t{health}")
         if not connected:
             typer.echo("No mailbox is connected. Add one with `countersign mailbox add`.")

@@ -64,9 +64,8 @@ def search_results(words: str, found: Sequence[Named], remarks: Sequence[str], n
     for number, each in enumerate(found, 1):
         marks = " · ".join(filter(None, (_who(each), _day(each, now), each.place, "unread" if each.unread else "")))
         excerpt = one_line(each.mail.text, 140)
-        blocks.append(
-            rich(span(f"{number}. {_subject(each)}", "bold"), f"\n{marks}", f"\n{excerpt}" if excerpt else "")
-        )
+        subject = span(f"{number}. {_subject(each)}", "bold")
+        blocks.append(rich(subject, f"\n{marks}", f"\n{excerpt}" if excerpt else ""))
     return Message("Search results", [*blocks, *map(small, remarks)])
 
 

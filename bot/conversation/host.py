@@ -58,9 +58,8 @@ class SlackHost:
 
 def hosted_context(services: Services, snapshot: ThreadSnapshot) -> HostedContext:
     usual = context_for(services, snapshot)
-    return HostedContext(
-        **{each.name: getattr(usual, each.name) for each in fields(usual) if each.init}, host=SlackHost(services)
-    )
+    values = {each.name: getattr(usual, each.name) for each in fields(usual) if each.init}
+    return HostedContext(**values, host=SlackHost(services))
 
 
 async def card_proposed(sql: Sql, card: Card) -> None:

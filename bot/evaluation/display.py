@@ -62,9 +62,8 @@ def _usage(report: Report) -> Table:
     table = _table("", "Calls", "Tokens in", "Tokens out", "Tokens a mail")
     for who, used in report["usage"].items():
         each = (used["input_tokens"] + used["output_tokens"]) // max(report["mails"], 1)
-        table.add_row(
-            who.title(), *(f"{n:,}" for n in (used["calls"], used["input_tokens"], used["output_tokens"], each))
-        )
+        counts = used["calls"], used["input_tokens"], used["output_tokens"], each
+        table.add_row(who.title(), *(f"{count:,}" for count in counts))
     return table
 
 

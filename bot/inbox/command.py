@@ -21,14 +21,12 @@ async def inbox(services: Services, command: Command) -> Message | None:
     if not word:
         return await show_help(services, command, "")
     nearest = difflib.get_close_matches(word.lower(), known, n=1)
-    return says(
-        f"I do not know that command. {f'Did you mean `/inbox {nearest[0]}`?' if nearest else 'Try `/inbox help`.'}"
-    )
+    advice = f"Did you mean `/inbox {nearest[0]}`?" if nearest else "Try `/inbox help`."
+    return says(f"I do not know that command. {advice}")
 
 
 async def show_help(services: Services, command: Command, rest: str) -> Message:
-    lines = [
-        f"`{escape(f'/inbox {each.usage}'.strip())}`  {each.help}" for _, each in sorted(services.routes.inbox.items())
-    ]
+    subcommands = [each for _, each in sorted(services.routes.inbox.items())]
+    lines = [f"`{escape(f'/inbox {each.usage}'.strip())}`  {each.help}" for each in subcommands]
     lines.append("`/memory`  See and change what I have learned")
     return says(_INTRODUCTION, section("\n".join(lines)))

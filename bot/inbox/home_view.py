@@ -113,10 +113,8 @@ def _snoozed(home: Home) -> list[Block]:
     blocks = []
     for entry in home.snoozed:
         assert entry.listing.snoozed_until
-        blocks += [
-            line(entry.title, button("Show now", InboxAction.UNSNOOZE, entry.card.ref)),
-            aside(f"💤 Until {when(entry.listing.snoozed_until)}"),
-        ]
+        blocks.append(line(entry.title, button("Show now", InboxAction.UNSNOOZE, entry.card.ref)))
+        blocks.append(aside(f"💤 Until {when(entry.listing.snoozed_until)}"))
     return [*blocks, *_later(home.snoozed_count - len(home.snoozed))]
 
 
@@ -170,10 +168,8 @@ def _mailbox(mailbox: Mailbox, owned: bool) -> list[Block]:
     shared = f" · shared in <#{mailbox.channel}>" if mailbox.channel else ""
     if mailbox.problem and mailbox.problem_since:
         reconnect = button("Reconnect", "connect.reconnect", str(mailbox.id), "primary") if owned else None
-        return [
-            line(f"🔴 {mailbox.address}\n{one_line(mailbox.problem, 300)}", reconnect),
-            aside(f"Not working since {when(mailbox.problem_since)}{shared}"),
-        ]
+        problem = line(f"🔴 {mailbox.address}\n{one_line(mailbox.problem, 300)}", reconnect)
+        return [problem, aside(f"Not working since {when(mailbox.problem_since)}{shared}")]
     disconnect = button("Disconnect", "connect.disconnect", str(mailbox.id)) if owned else None
     state = f"Working · checked {when(mailbox.checked_at)}" if mailbox.checked_at else "Connecting…"
     return [line(f"{'🟢' if mailbox.checked_at else '⚪'} {mailbox.address}", disconnect), aside(state + shared)]

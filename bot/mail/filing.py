@@ -81,10 +81,8 @@ def _face(card: Card, short: bool) -> Face:
         blocks.append(rich(f"{one_line(mail.subject, 120) or '(no subject)'}\n{about}", shape="quote"))
     if card.action.description and card.approval.version > 1:
         blocks.append(small(f"💬 {one_line(card.action.description, 400)}"))
-    buttons = [
-        button("Retry" if card.failed else "Approve", CardAction.APPROVE, card.ref, "primary"),
-        button("Reject", CardAction.REJECT, card.ref, "danger"),
-    ]
+    approve = button("Retry" if card.failed else "Approve", CardAction.APPROVE, card.ref, "primary")
+    buttons = [approve, button("Reject", CardAction.REJECT, card.ref, "danger")]
     hint = f"To change which mails, {'mention me' if card.desk.channel else 'reply'} in this thread."
     return Face(f"To approve: {_title(card)}", blocks, buttons, hint=hint)
 

@@ -90,16 +90,7 @@ async def _received(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arr
 
 
 async def store_mail(sql: Sql, mailbox: Mailbox, ref: str, mail: Mail) -> tuple[StoredMail, bool]:
-    return await mails.add(
-        sql,
-        mailbox.id,
-        fingerprint=mail.fingerprint,
-        ref=ref,
-        message_id=mail.message_id,
-        parents=mail.parents,
-        sender=mail.sender.address.lower(),
-        content=mail.model_dump(mode="json"),
-    )
+    return await mails.add(sql, mailbox.id, mail.fingerprint, ref, mail.model_dump(mode="json"))
 
 
 async def _is_a_teammates_answer(sql: Sql, mailbox: Mailbox, mail: Mail) -> bool:

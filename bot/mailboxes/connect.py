@@ -92,13 +92,8 @@ async def update_mailbox(
     new_config, new_secrets = mailbox.config | (config or {}), services.vault.open(mailbox.secret) | (secrets or {})
     if config or secrets:
         await check_login(services, Login(mailbox.provider, mailbox.address, new_config, new_secrets))
-    changed = replace(
-        mailbox,
-        name=name or mailbox.name,
-        aliases=mailbox.aliases if aliases is None else aliases,
-        config=new_config,
-        secret=services.vault.seal(new_secrets),
-    )
+    new_aliases, secret = mailbox.aliases if aliases is None else aliases, services.vault.seal(new_secrets)
+    changed = replace(mailbox, name=name or mailbox.name, aliases=new_aliases, config=new_config, secret=secret)
     given = {"name": name, "aliases": aliases, "servers": config or None, "login": secrets or None}
     async with services.db.transaction() as sql:
         desk = await desks.lock(sql, mailbox.team_id, mailbox.desk_id)

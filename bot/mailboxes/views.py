@@ -75,24 +75,19 @@ def password_form(address: str, servers: Suggestion, user: str) -> Block:
 
 def new_password_form(address: str) -> Block:
     blocks = [rich(span(address, "bold")), *_password(f"countersign mailbox update {address} --password-stdin")]
-    return modal(
-        "Reconnect", blocks, callback_id=ConnectAction.PASSWORD, submit="Reconnect", metadata={"address": address}
-    )
+    metadata = {"address": address}
+    return modal("Reconnect", blocks, callback_id=ConnectAction.PASSWORD, submit="Reconnect", metadata=metadata)
 
 
 def _password(command: str) -> list[Block]:
     hint = "Slack cannot hide what you type here, and it passes through Slack. I store it encrypted."
-    return [
-        field("password", "Password", text_box(), hint=hint),
-        rich("To keep it out of Slack, ask whoever runs Countersign to use ", span(command, "code")),
-    ]
+    instead = rich("To keep it out of Slack, ask whoever runs Countersign to use ", span(command, "code"))
+    return [field("password", "Password", text_box(), hint=hint), instead]
 
 
 def disconnect_form(mailbox: Mailbox) -> Block:
-    blocks = [
-        rich("Disconnect ", span(mailbox.address, "bold"), "?"),
-        section("I will delete its login and close its open cards. The mail itself is not touched."),
-    ]
+    question = rich("Disconnect ", span(mailbox.address, "bold"), "?")
+    blocks = [question, section("I will delete its login and close its open cards. The mail itself is not touched.")]
     metadata = {"mailbox": mailbox.id}
     return modal("Disconnect", blocks, callback_id=ConnectAction.DISCONNECT, submit="Disconnect", metadata=metadata)
 

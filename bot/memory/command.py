@@ -82,9 +82,8 @@ async def _list(access: Access, words: str) -> Message:
     for word in words_of(words):
         found = [m for m in found if word in f"{m.short_id} {m.category} {m.scope} {m.title} {m.text}".lower()]
     if not found:
-        return says(
-            "No memory has those words." if words else f"Nothing is in {access.whose} yet. Try `/memory add TEXT`."
-        )
+        nothing_yet = f"Nothing is in {access.whose} yet. Try `/memory add TEXT`."
+        return says("No memory has those words." if words else nothing_yet)
     return lists.listing(sorted(found, key=lambda each: (bool(each.title), not each.pinned, -each.id)), access.whose)
 
 
@@ -160,9 +159,8 @@ def _checked(text: str, word: str) -> str:
 
 async def _named(access: Access, sql: Sql, id: str, word: str) -> Memory:
     if not (number := re.fullmatch(r"\W*m?([0-9]{1,18})\W*", id, re.I)):
-        raise Refused(
-            f"Name a memory by its id, like m12: `/memory {lists.COMMANDS[word][0]}`. `/memory list` shows them."
-        )
+        usage = lists.COMMANDS[word][0]
+        raise Refused(f"Name a memory by its id, like m12: `/memory {usage}`. `/memory list` shows them.")
     found = next(iter(await memories.given(sql, access.holder, [int(number[1])])), None)
     if found and found.holder != access.holder.key:
         raise Refused(f"{found.short_id} is a workspace rule. An admin can use `/memory team {word} {found.short_id}`.")

@@ -68,7 +68,5 @@ def _row(stored: StoredMail) -> list[Block]:
     text = f"{one_line(mail.subject, 150) or '(no subject)'}\n{one_line(str(mail.sender), 150)}"
     bring_back = button("Should have told me", MemoryAction.MISSED, f"{stored.mailbox_id} {stored.id}")
     why = aside(when(stored.received_at))
-    return [
-        {"type": "section", "text": plain(text), "accessory": bring_back},
-        why | {"elements": [plain(one_line(reason, 200)), *why["elements"]]},
-    ]
+    heading = {"type": "section", "text": plain(text), "accessory": bring_back}
+    return [heading, why | {"elements": [plain(one_line(reason, 200)), *why["elements"]]}]

@@ -65,9 +65,8 @@ async def learn(services: Services, approval_id: int, version: int, failures: in
         await posts.note_under_card(sql, services.team_id, approval_id, key, content)
 
     who = edits.correspondent(choice) or sender
-    teaching = _teaching(
-        services, holder_of(mailbox), choice.actor, f"card:{approval_id}:{version}", choice.at, who, post
-    )
+    lesson_key = f"card:{approval_id}:{version}"
+    teaching = _teaching(services, holder_of(mailbox), choice.actor, lesson_key, choice.at, who, post)
     async with retrying(services, "learn", failures, approval_id=approval_id, version=version):
         if mail and sender and not mail.automated:
             await _learn_triage(teaching, choice, mailbox, mail, sender, post)

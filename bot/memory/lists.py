@@ -41,17 +41,14 @@ COMMANDS = {
 
 
 def help_text() -> Message:
-    lines = [
-        "`/memory`  Browse and change memories",
-        *(f"`/memory {usage}`  {what}" for usage, what in COMMANDS.values()),
-    ]
+    lines = ["`/memory`  Browse and change memories"]
+    lines += [f"`/memory {usage}`  {what}" for usage, what in COMMANDS.values()]
     others = (
         "For a shared mailbox, put its `#channel` first. Admins can also put `@person` or `team` first, "
         "as in `/memory team add Never promise a delivery date`."
     )
-    return says(
-        "*Memory* is what I have learned from your edits and your words.", section("\n".join(lines)), aside(others)
-    )
+    introduction = "*Memory* is what I have learned from your edits and your words."
+    return says(introduction, section("\n".join(lines)), aside(others))
 
 
 def facts_about(memory: Memory) -> str:
@@ -79,10 +76,8 @@ def history_blocks(changes: Sequence[Change]) -> list[Block]:
     blocks = [aside(f"{hidden} earlier changes are in `/memory export`.")] if hidden > 0 else []
     for change in changes[-_CHANGES:]:
         who = mention(change.actor) if change.actor else "an operator"
-        blocks += [
-            aside(f"*{what_happened(change)}* · {who} · {_SOURCES[change.source]} · {when(change.at)}"),
-            rich(sentence(change.after, 500)),
-        ]
+        blocks.append(aside(f"*{what_happened(change)}* · {who} · {_SOURCES[change.source]} · {when(change.at)}"))
+        blocks.append(rich(sentence(change.after, 500)))
     return blocks
 
 

@@ -142,9 +142,8 @@ def _summary(book: Book) -> str:
     last = book.changes[-1]
     if last.after.state == "proposed":
         return f"m{last.memory_id} silences mail, so it waits for *Confirm* in its menu."
-    what = (
-        f"{what_happened(last)} m{last.memory_id}" if len(book.changes) == 1 else f"Saved {len(book.changes)} changes"
-    )
+    count = len(book.changes)
+    what = f"{what_happened(last)} m{last.memory_id}" if count == 1 else f"Saved {count} changes"
     return f"{what}. `/memory undo` takes it back." if book.holder.user == book.lesson.actor else f"{what}."
 
 

@@ -113,9 +113,8 @@ def undone(user: str, changes: Sequence[Change]) -> Message:
 
 def confirm_reset(holder: Holder, count: int, whose: str) -> Message:
     text = f"Forget all of {whose} ({count} in all), and the past corrections that drafts learn from?"
-    return Message(
-        "Forget everything?", [aside(text), actions(button("Forget all", MemoryAction.RESET, holder.key, "danger"))]
-    )
+    confirm = button("Forget all", MemoryAction.RESET, holder.key, "danger")
+    return Message("Forget everything?", [aside(text), actions(confirm)])
 
 
 def unwanted(ref: str, sender: str, *, drafts: bool) -> Message:
@@ -124,9 +123,8 @@ def unwanted(ref: str, sender: str, *, drafts: bool) -> Message:
         buttons.append(_sort(f"Silence all of {circle}", ref, "ignore", "domain"))
     buttons += [_sort("Tell me, but do not draft", ref, "notify", "sender")] if drafts else []
     question = rich("Stop showing mail from ", span(sender, "bold"), "?")
-    return Message(
-        "Stop showing these?", [question, aside("Silenced mail is listed in `/inbox ignored`."), actions(*buttons)]
-    )
+    where = aside("Silenced mail is listed in `/inbox ignored`.")
+    return Message("Stop showing these?", [question, where, actions(*buttons)])
 
 
 def rejected_twice(ref: str, sender: str) -> Message:

@@ -68,9 +68,8 @@ class Test(BaseModel, frozen=True, extra="forbid"):
         number = _number(value)
         if number is None and self.parts.keys() & _COMPARISONS.keys():
             return None
-        results = [
-            compare(number or 0.0, self.parts[name]) for name, compare in _COMPARISONS.items() if name in self.parts
-        ]
+        asked = {name: compare for name, compare in _COMPARISONS.items() if name in self.parts}
+        results = [compare(number or 0.0, self.parts[name]) for name, compare in asked.items()]
         if self.equals is not None:
             same_number = number is not None and number == _number(self.equals)
             results.append(same_number or str(value).lower() == str(self.equals).lower())

@@ -79,9 +79,8 @@ async def export_audit(services: Services, user: str, address: str | None, days:
     pieces = export(services.db, services.team_id, format, desk_ids=desk_ids, since=since, shows_text=shows_text)
     data = "".join([piece async for piece in pieces]).encode() or b"\n"
     name = f"countersign-audit-{datetime.now(UTC):%F}.{'csv' if format == 'csv' else 'jsonl'}"
-    await upload(
-        services.slack, await services.people.dm(user), name, data, f"The audit trail of the last {days} days."
-    )
+    dm = await services.people.dm(user)
+    await upload(services.slack, dm, name, data, f"The audit trail of the last {days} days.")
     await audit.record(services.db, services.team_id, "exported", actor=user, desks=desk_ids, days=days)
 
 

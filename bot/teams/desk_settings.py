@@ -55,9 +55,8 @@ async def check_rule(services: Services, desk: Desk, rule: Rule, *, sends_mail: 
     # A misspelt name would make a rule that never applies.
     for setting, known in (("intent", get_args(Intent)), ("tool", services.routes.outgoing_tools)):
         if sends_mail and getattr(rule, setting) not in (None, *known):
-            raise Unmeetable(
-                setting, f"There is no {setting} “{getattr(rule, setting)}”. Choose from: {', '.join(known)}."
-            )
+            problem = f"There is no {setting} “{getattr(rule, setting)}”. Choose from: {', '.join(known)}."
+            raise Unmeetable(setting, problem)
     try:
         await _check_quorum(services, rule.approvers or usual_approvers(desk), rule.quorum, "approvers", "quorum")
     except Unmeetable as error:

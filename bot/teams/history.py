@@ -73,9 +73,8 @@ def _sentence(entry: Entry) -> str:
             return f"{who} was refused: {_REFUSED.get(detail['why'], 'the card does not offer that')}"
         case "closed":
             return f"Closed: {detail['reason']}"
-    return _EVENTS.get(entry.event, entry.event).format(
-        who=who, version=entry.version, to=mention(detail.get("to") or "")
-    )
+    template = _EVENTS.get(entry.event, entry.event)
+    return template.format(who=who, version=entry.version, to=mention(detail.get("to") or ""))
 
 
 def _changes(before: dict[str, Any] | None, after: dict[str, Any]) -> list[Block]:

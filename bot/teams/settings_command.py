@@ -55,9 +55,8 @@ async def open_rules(services: Services, click: Click) -> None:
 async def open_new_rule(services: Services, click: Click) -> None:
     view = notice_modal(_NOT_YOURS)
     if click.view and (found := await _manageable(services, click.user, int(click.value))):
-        view = settings_forms.rule_modal(
-            found[0], services.routes.outgoing_tools, await _groups(services), click.view["id"]
-        )
+        tools, groups = services.routes.outgoing_tools, await _groups(services)
+        view = settings_forms.rule_modal(found[0], tools, groups, click.view["id"])
     await open_modal(services, click, view)
 
 

@@ -28,9 +28,8 @@ def overview(rows: Sequence[tuple[Mailbox, Desk]]) -> Message:
     for mailbox, desk in rows[:20]:
         place = f"<#{desk.channel}>" if desk.channel else f"the DM of {mention(desk.owner)}"
         rules = f" {len(desk.rules)} rule{'s' * (len(desk.rules) > 1)}." if desk.rules else ""
-        summary = (
-            f"*{escape(mailbox.address)}*\nCards go to {place}. {_takes(usual_approvers(desk), desk.quorum)}.{rules}"
-        )
+        takes = _takes(usual_approvers(desk), desk.quorum)
+        summary = f"*{escape(mailbox.address)}*\nCards go to {place}. {takes}.{rules}"
         change = button("Change", TeamAction.SETTINGS, str(mailbox.id))
         blocks += [section(summary), actions(change, button("Rules", TeamAction.RULES, str(mailbox.id)))]
     if rows[20:]:
@@ -40,11 +39,8 @@ def overview(rows: Sequence[tuple[Mailbox, Desk]]) -> Message:
 
 def settings_modal(mailbox: Mailbox, desk: Desk, groups: Mapping[str, str]) -> Block:
     timers = Timers.model_validate(desk.timers)
-    channel = {
-        "type": "conversations_select",
-        "filter": {"include": ["public", "private"]},
-        **given(initial_conversation=desk.channel),
-    }
+    only_channels = {"include": ["public", "private"]}
+    channel = {"type": "conversations_select", "filter": only_channels, **given(initial_conversation=desk.channel)}
     wide = _checkbox("Post there even if the channel is public, or shared outside")
     waits = {
         name: field(

@@ -62,9 +62,8 @@ def _takes_time(event: Json) -> bool:
 
 def _busy(event: Json, zone: tzinfo) -> Busy:
     def at(time: Json) -> datetime:
-        return moment(
-            datetime.fromisoformat(time["dateTime"]) if "dateTime" in time else date.fromisoformat(time["date"]), zone
-        )
+        at = datetime.fromisoformat(time["dateTime"]) if "dateTime" in time else date.fromisoformat(time["date"])
+        return moment(at, zone)
 
     private = event.get("visibility") in ("private", "confidential")
     return Busy(at(event["start"]), at(event["end"]), "" if private else event.get("summary", ""), event["id"])

@@ -80,12 +80,8 @@ def read_redirect(pasted: str) -> Redirect | None:
 async def redeem(access: Access, app: App, answer: Redirect, *, redirect: str, verifier: str) -> Secrets:
     if not answer.code:
         raise Refused(f"{app.company} did not allow the sign-in ({answer.error}).")
-    form = {
-        "grant_type": "authorization_code",
-        "code": answer.code,
-        "redirect_uri": redirect,
-        "code_verifier": verifier,
-    }
+    proof = {"code": answer.code, "code_verifier": verifier}
+    form = {"grant_type": "authorization_code", "redirect_uri": redirect, **proof}
     return _first_secrets(access, app, await _post(access, app, app.token_url, form, public=False))
 
 

@@ -44,9 +44,8 @@ class ImapAccount(SmtpSender, MailAccount):
             validity, uids, end = await self._session.run(partial(imap_changes.new_uids, self._folders, folder, cursor))
             for uid in uids:
                 try:
-                    arrival = await self._session.run(
-                        partial(imap_changes.arrival, self._folders, folder, validity, uid)
-                    )
+                    download = partial(imap_changes.arrival, self._folders, folder, validity, uid)
+                    arrival = await self._session.run(download)
                 except Failing:
                     ref = str(Ref(folder, validity, uid))
                     self._failures[ref] += 1

@@ -67,9 +67,8 @@ class SmtpSender:
         )
         try:
             connect = self._network.connect
-            await client.connect(
-                sock=await asyncio.to_thread(connect, server.host, server.port, _TIMEOUT, guarded=server.guarded)
-            )
+            sock = await asyncio.to_thread(connect, server.host, server.port, _TIMEOUT, guarded=server.guarded)
+            await client.connect(sock=sock)
             if server.security == "starttls":
                 await client.ehlo()
                 if not client.supports_extension("starttls"):

@@ -29,9 +29,8 @@ class MicrosoftCalendar(CalendarAccount):
         first, last = start.astimezone(UTC) - timedelta(days=1), end.astimezone(UTC) + timedelta(days=1)
         params = {"startDateTime": first.isoformat(), "endDateTime": last.isoformat(), "$select": _FIELDS, "$top": 250}
         pages = self._rest.graph_pages(f"{self._url}/calendarView", params)
-        busy = [
-            _busy(event, start.tzinfo or UTC) async for page in pages for event in page["value"] if _takes_time(event)
-        ]
+        zone = start.tzinfo or UTC
+        busy = [_busy(event, zone) async for page in pages for event in page["value"] if _takes_time(event)]
         return sorted((each for each in busy if each.overlaps(start, end)), key=lambda each: each.start.timestamp())
 
     async def create(self, invitation: Invitation) -> Created:
@@ -82,8 +81,7 @@ def _busy(event: Json, zone: tzinfo) -> Busy:
         return Busy(moment(first, zone), moment(last, zone), title, uid)
     start_zone, end_zone = (named_zone(event[edge]["timeZone"]) for edge in ("start", "end"))
     if start_zone and end_zone:
-        return Busy(
-            moment(start.replace(tzinfo=start_zone), zone), moment(end.replace(tzinfo=end_zone), zone), title, uid
-        )
+        start, end = start.replace(tzinfo=start_zone), end.replace(tzinfo=end_zone)
+        return Busy(moment(start, zone), moment(end, zone), title, uid)
     start, end = start.replace(tzinfo=UTC) - _WIDEST_OFFSET, end.replace(tzinfo=UTC) + _WIDEST_OFFSET
     return Busy(moment(start, zone), moment(end, zone), title, uid, problem="its time zone is not known")

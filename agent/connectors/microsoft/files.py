@@ -37,10 +37,8 @@ async def _upload(http: httpx.AsyncClient, url: str, content: bytes) -> None:
     """Uploads a file in pieces. The upload URL is already authorised, and must not be sent our token."""
     for start in range(0, len(content), _PIECE):
         end = min(start + _PIECE, len(content))
-        headers = {
-            "Content-Type": "application/octet-stream",
-            "Content-Range": f"bytes {start}-{end - 1}/{len(content)}",
-        }
+        place = f"bytes {start}-{end - 1}/{len(content)}"
+        headers = {"Content-Type": "application/octet-stream", "Content-Range": place}
         try:
             response = await http.put(url, content=content[start:end], headers=headers)
         except httpx.HTTPError as error:

@@ -118,9 +118,8 @@ def _restyled(letter: Letter, words: str, mail: ShownMail, owner: str, say: Phra
         new = replace(first_letter(mail, owner, say), paragraphs=[*paragraphs, say.closing])
     elif has(r"\b(formal|polite|professional)", words):
         paragraphs = [_formal(each) for each in (new or letter).paragraphs]
-        new = Letter(
-            _greeting(say.dear if mail.sender_name else say.hello, mail), paragraphs, f"{say.regards}\n{owner}"
-        )
+        greeting = _greeting(say.dear if mail.sender_name else say.hello, mail)
+        new = Letter(greeting, paragraphs, f"{say.regards}\n{owner}")
     if has(r"\b(short|brief|concise|too long|kürzer)", words):
         paragraphs = [each for each in (new or letter).paragraphs if each != say.closing] or [say.closing]
         shorter = paragraphs[1:] or re.split(r"(?<=[.!?]) ", paragraphs[0])[-1:]

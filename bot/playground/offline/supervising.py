@@ -185,11 +185,8 @@ class Supervisor:
         names = [each.name for each in ([meant] if meant else (yield from self._find(what)))]
         if not names:
             return "I could not find that mail."
-        step = (
-            calls("label_mail", mails=names, label=label.strip('"“”. '))
-            if label
-            else calls("archive_mail", mails=names)
-        )
+        name = label and label.strip('"“”. ')
+        step = calls("label_mail", mails=names, label=name) if label else calls("archive_mail", mails=names)
         while "The owner says" in (yield step):
             step = step | {"content": "The offline model cannot change this. Reject it, and ask again."}
         return "DONE"

@@ -85,11 +85,9 @@ class Page:
 
     def _mail_of(self, user: str) -> list[Json]:
         now = datetime.now(ZoneInfo(self._space.users[user]["tz"]))
-        return [
-            mailbox.overview(box, now)
-            for box in self._boxes.values()
-            if (user in self._space.channels[box.channel].members if box.channel else user == box.owner)
-        ]
+        channels, boxes = self._space.channels, self._boxes.values()
+        theirs = (box for box in boxes if (user in channels[box.channel].members if box.channel else user == box.owner))
+        return [mailbox.overview(box, now) for box in theirs]
 
     async def _act(self, request: web.Request) -> web.Response:
         asked = await request.json()

@@ -53,9 +53,8 @@ class Member:
         return message
 
     async def open_home(self) -> None:
-        await self.emit(
-            {"type": "app_home_opened", "user": self.id, "channel": self.space.dm(self.id).id, "tab": "home"}
-        )
+        channel = self.space.dm(self.id).id
+        await self.emit({"type": "app_home_opened", "user": self.id, "channel": channel, "tab": "home"})
 
     async def emit(self, event: Json, subscription: str | None = None, deliveries: int = 1) -> None:
         """Deliver an event if the manifest subscribes to it, and again until it is acknowledged."""

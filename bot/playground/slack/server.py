@@ -88,12 +88,8 @@ class LocalSlack:
         """Send an envelope to any one of the app's sockets, and return its acknowledgement's payload."""
         id = secrets.token_hex(12)
         self._acks[id] = asyncio.get_running_loop().create_future()
-        envelope = {
-            "envelope_id": id,
-            "type": kind,
-            "payload": payload,
-            "accepts_response_payload": kind != "events_api",
-        }
+        takes_answer = kind != "events_api"
+        envelope = {"envelope_id": id, "type": kind, "payload": payload, "accepts_response_payload": takes_answer}
         try:
             async with asyncio.timeout(ACK_WITHIN):
                 while not self.sockets:
@@ -149,9 +145,7 @@ class LocalSlack:
         if not (method := METHODS.get(name)):
             raise Refuse("unknown_method")
         channel = self.space.channels.get(args.get("channel", ""))
-        kind = (
-            "channels" if not channel else "im" if channel.dm_with else "groups" if channel.is_private else "channels"
-        )
+        kind = "im" if channel and channel.dm_with else "groups" if channel and channel.is_private else "channels"
         if method.scope and method.scope.format(kind=kind) not in self.scopes:
             raise Refuse("missing_scope")
         return method.run(self.space, args)

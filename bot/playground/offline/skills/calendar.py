@@ -35,9 +35,8 @@ def answer(request: Json) -> Json | None:
         return None
     # For the day and the length, the owner's latest words win. The mail counts only where they said nothing.
     wishes = [*reversed(words), " ".join(mail.sentences)]
-    first, last = next(
-        filter(None, (_days(wish, today) for wish in wishes)), (today + timedelta(1), today + timedelta(7))
-    )
+    coming_week = today + timedelta(1), today + timedelta(7)
+    first, last = next(filter(None, (_days(wish, today) for wish in wishes)), coming_week)
     if name != _CHECK:
         minutes = next(filter(None, map(_minutes, wishes)), None)
         return calls(_CHECK, first_day=str(first), last_day=str(last), minutes=minutes)
