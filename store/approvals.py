@@ -41,6 +41,11 @@ class Approval:
     message: str | None
     decided_at: datetime | None
 
+    @property
+    def is_approved(self) -> bool:
+        """Whether the decision on this version is a yes, with or without an edit."""
+        return self.decision in ("approve", "edit")
+
 
 @dataclass(frozen=True)
 class Version:

@@ -5,11 +5,15 @@ points somewhere public when it is typed gains nothing by pointing inward later.
 """
 
 import socket
+import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import TypeVar
 
 from agent.connectors.errors import Refused, RetryLater
+
+T = TypeVar("T")
 
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -37,11 +41,16 @@ class Network:
         return found
 
     def connect(self, host: str, port: int, timeout: float, *, guarded: bool) -> socket.socket:
-        """Connects to the first of the host's addresses that answers. This blocks, and raises OSError if none does."""
+        return self.reach(host, lambda address: self.dial((address, port), timeout), guarded=guarded)
+
+    def reach(self, host: str, open_at: Callable[[str], T], *, guarded: bool) -> T:
+        """Opens the first of the host's addresses that answers. This blocks, and raises OSError if none does."""
         failure = OSError(f"{host} has no address")
         for address in self.addresses(host, guarded=guarded):
             try:
-                return self.dial((address, port), timeout)
+                return open_at(address)
+            except ssl.SSLError:  # This address did answer.
+                raise
             except OSError as error:
                 failure = error
         raise failure

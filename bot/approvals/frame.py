@@ -48,7 +48,7 @@ def status(card: Card) -> tuple[str, str]:
     if approval.outcome == "closed":
         assert approval.settled_at
         words = _CLOSED.get(approval.reason or "", "Closed")
-        unsent = " The approved draft was not sent." if approval.decision in ("approve", "edit") else ""
+        unsent = " The approved draft was not sent." if approval.is_approved else ""
         if card.unknown:
             words = re.sub(r", (so|and) nothing was sent.*", "", words)
         if not card.mailbox:

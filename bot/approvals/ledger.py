@@ -28,7 +28,7 @@ _SHOW_SENDING_AFTER = 0.5
 async def carry_out(services: Services, card: Card) -> bool:
     """Call it while holding the thread's lock. Returns whether `outcome_of` can now tell the graph how it went."""
     make_performer = services.routes.action_types[card.action.kind].performer
-    if not make_performer or card.approval.state != "decided" or card.approval.decision not in ("approve", "edit"):
+    if not make_performer or card.approval.state != "decided" or not card.approval.is_approved:
         return False
     performer = make_performer(services, card)
     if not card.attempt:

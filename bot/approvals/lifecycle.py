@@ -91,7 +91,7 @@ async def decide(
     send_at = await changes.decide(sql, card.approval, kind, actor, message, votes=bool(voters), hold_for=undo_for)
     approval = replace(card.approval, state="decided", decision=kind, actor=actor, message=message, send_at=send_at)
     # A draft's card goes straight to "Sent", with one update. The ledger has it show "Sending" if that takes a while.
-    acts_now = kind in ("approve", "edit") and not undo_for and card.type.is_draft
+    acts_now = approval.is_approved and not undo_for and card.type.is_draft
     detail: dict[str, Any] = {"kind": kind, "voters": voters} if voters else {"kind": kind}
     await _record(sql, approval, event, redraw=not acts_now, actor=actor, **detail)
     if undo_for:
@@ -174,7 +174,7 @@ async def escalate(sql: Sql, approval: Approval, to: str) -> Approval:
 
 async def restore(sql: Sql, approval: Approval) -> None:
     """After a backup is restored. An action that was approved may have been carried out since, so it is asked again."""
-    if approval.decision in ("approve", "edit") and not await effects.get(sql, approval.id, approval.version):
+    if approval.is_approved and not await effects.get(sql, approval.id, approval.version):
         await reopen(sql, approval, "restored")
     else:
         await _record(sql, approval, "restored")

@@ -46,7 +46,7 @@ async def reconcile(
                 approval = result.proposed[-1].approval
             if approval and approval.state == "open":
                 result.waiting.append(approval)
-            is_early = approval and approval.state == "decided" and approval.id not in ready and _is_yes(approval)
+            is_early = approval and approval.state == "decided" and approval.id not in ready and approval.is_approved
             decisions.append(None if is_early else decision_of(approval) if approval else Reject())
         if all(decisions):
             result.answers[request.interrupt_id] = request.answer([each for each in decisions if each])
@@ -76,10 +76,6 @@ def decision_of(approval: Approval) -> Decision | None:
         case "respond":
             return Respond(approval.message or "")
     return Reject(approval.message or "")
-
-
-def _is_yes(approval: Approval) -> bool:
-    return approval.decision in ("approve", "edit")
 
 
 async def _take_continued(services: Services, sql: Sql, passed: list[Approval]) -> Approval | None:

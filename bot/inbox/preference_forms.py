@@ -10,7 +10,7 @@ from bot.inbox.digest import plan_digest
 from bot.inbox.hold import reconsider
 from bot.inbox.time_form import read_time, time_modal
 from bot.services import Services
-from bot.slack.blocks import Block, divider, option, section, small
+from bot.slack.blocks import Block, divider, given, option, section, small
 from bot.slack.card import FieldErrors
 from bot.slack.forms import field, modal
 from bot.slack.payloads import Click, Payload, Submission
@@ -123,4 +123,4 @@ def _time(name: str, label: str, value: time | None) -> Block:
 def _ticks(labels: Mapping[str, str], ticked: Collection[str]) -> Block:
     options = [option(label, value) for value, label in labels.items()]
     chosen = [each for each in options if each["value"] in ticked]
-    return {"type": "checkboxes", "options": options, **({"initial_options": chosen} if chosen else {})}
+    return {"type": "checkboxes", "options": options, **given(initial_options=chosen)}

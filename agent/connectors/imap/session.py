@@ -10,6 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from imapclient import IMAPClient
@@ -108,15 +109,8 @@ class ImapSession:
     def _connect(self, tls: _TlsForHost) -> Client:
         """IMAPClient gets an address that was checked, never the name, which it would resolve a second time."""
         server = self._server
-        failure = OSError(f"{server.host} has no address")
-        for address in self._network.addresses(server.host, guarded=server.guarded):
-            try:
-                return _Client(address, server.port, ssl=server.security == "tls", ssl_context=tls, timeout=_TIMEOUT)
-            except ssl.SSLError:
-                raise
-            except OSError as error:
-                failure = error
-        raise failure
+        open_at = partial(_Client, port=server.port, ssl=server.security == "tls", ssl_context=tls, timeout=_TIMEOUT)
+        return self._network.reach(server.host, open_at, guarded=server.guarded)
 
     def _log_in(self) -> Client:
         server = self._server
