@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
@@ -72,11 +72,23 @@ class Found:
     unread: bool
 
 
+@dataclass(frozen=True)
+class Skimming:
+    """How fast a mailbox may be skimmed, so that at least half of the provider's quota is left for other calls."""
+
+    batch: int
+    """The mails to ask for in one `skim`."""
+    pause: float
+    """The seconds to leave between two."""
+
+
 class MailAccount(Protocol):
     """Methods take both a mail's `ref` and its Message-ID, because moving a mail can invalidate its `ref`.
 
     A provider that subclasses this inherits polling, and does nothing for `sent_as`, `file_sent` and `close`.
     """
+
+    skimming: Skimming
 
     async def connect(self, since: datetime | None) -> Cursor:
         """Check the login for reading and for sending. The cursor starts now, or at `since`."""
@@ -98,6 +110,25 @@ class MailAccount(Protocol):
 
     async def search(self, query: Query) -> list[Found]:
         """The matching mails, newest first. The provider does the search, and only the results are downloaded."""
+
+    async def listing(self, since: datetime) -> list[str]:
+        """The refs of all mail since then, newest first, in every folder but trash, junk and drafts.
+
+        No mail is downloaded.
+        """
+
+    async def read(self, mails: Mapping[str, str | None]) -> dict[str, Found]:
+        """These mails (ref -> Message-ID), keyed by the ref that was given.
+
+        One that was moved is found by its Message-ID, and `Found.ref` is then its present ref. One that is deleted, or
+        now in trash or junk, or unreadable, is left out.
+        """
+
+    async def skim(self, refs: Sequence[str]) -> dict[str, Found]:
+        """Like `read`, for filling the index in the background.
+
+        It never makes another call on this account wait, and may read only the start of a large mail.
+        """
 
     async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
         """The whole mail, or None if it is gone."""

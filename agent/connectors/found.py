@@ -11,6 +11,7 @@ from agent.mail.reader import read_mail
 
 # The text comes before the files, so the start of a large mail is enough to show it.
 PREVIEW_BYTES = 2 * 2**20
+SKIM_BYTES = 128 * 2**10
 HEADER_BYTES = 65536
 MAX_CONVERSATION = 50
 _RESYNC_OVERLAP = timedelta(days=2)
@@ -18,7 +19,7 @@ _RESYNC_OVERLAP = timedelta(days=2)
 
 def read_found(ref: str, raw: bytes, folder: Place, *, unread: bool) -> Found | None:
     try:
-        return Found(ref, read_mail(raw), folder, unread)
+        return Found(ref, read_mail(raw), folder, unread) if raw else None
     except Unreadable:
         return None
 

@@ -6,7 +6,7 @@ pasted into someone else's mail with no address cannot be recognised, and get th
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -53,6 +53,7 @@ class ScreenedAccount:
     def __init__(self, account: MailAccount, screen: Screen) -> None:
         self._account = account
         self._screen = screen
+        self.skimming = account.skimming
         if calendar := getattr(account, "calendar", None):
             self.calendar = calendar
 
@@ -82,6 +83,19 @@ class ScreenedAccount:
             if len(kept) >= query.limit or len(found) < limit or limit >= _MOST_SEARCHED:
                 return kept[: query.limit]
             limit = min(limit * 3, _MOST_SEARCHED)
+
+    async def listing(self, since: datetime) -> list[str]:
+        """A ref says nothing of its mail, so hidden mail is listed too. `read` and `skim` leave it out."""
+        return await self._account.listing(since)
+
+    async def read(self, mails: Mapping[str, str | None]) -> dict[str, Found]:
+        return await asyncio.to_thread(self._allowed, await self._account.read(mails))
+
+    async def skim(self, refs: Sequence[str]) -> dict[str, Found]:
+        return await asyncio.to_thread(self._allowed, await self._account.skim(refs))
+
+    def _allowed(self, found: dict[str, Found]) -> dict[str, Found]:
+        return {ref: each for ref, each in found.items() if not self._screen.stops(each.mail)}
 
     async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
         raw = await self._account.fetch(ref, message_id)

@@ -51,8 +51,12 @@ class GoogleServer(HostedServer):
     def move(self, message_id, folder):
         mail = self.with_id(message_id)
         gone = mail.labels & {"INBOX", "SPAM"}
-        mail.labels = mail.labels - gone | {"inbox": {"INBOX"}, "trash": {"TRASH"}, "archive": set()}[folder]
+        added = {"inbox": {"INBOX"}, "trash": {"TRASH"}, "junk": {"SPAM"}, "archive": set()}[folder]
+        mail.labels = mail.labels - gone | added
         self._record("labelsRemoved", mail, labelIds=sorted(gone))
+
+    def delete(self, message_id):
+        del self.mails[self.with_id(message_id).id]
 
     def labels_of(self, message_id):
         return [self.labels[id]["name"] for id in self.with_id(message_id).labels if id.startswith("Label_")]

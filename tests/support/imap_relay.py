@@ -19,6 +19,8 @@ class ImapRelay:
         """What the server gets in place of a pattern in a command."""
         self.interjects = b""
         """Said unasked at each FETCH."""
+        self.connections = 0
+        """How many are open."""
         self._writers = []
 
     @asynccontextmanager
@@ -39,6 +41,7 @@ class ImapRelay:
     async def _serve(self, client_in, client_out):
         server_in, server_out = await asyncio.open_connection("127.0.0.1", self._upstream, limit=2**24)
         self._writers += [client_out, server_out]
+        self.connections += 1
 
         async def up():
             while line := await client_in.readline():
@@ -74,3 +77,4 @@ class ImapRelay:
         await asyncio.gather(*tasks, return_exceptions=True)
         client_out.close()
         server_out.close()
+        self.connections -= 1

@@ -87,6 +87,9 @@ class MicrosoftServer(HostedServer):
     def move(self, message_id, folder):
         self._put(self.with_id(message_id), _FOLDERS[folder])
 
+    def delete(self, message_id):
+        self._put(self.with_id(message_id), "recoverableitemsdeletions")
+
     def labels_of(self, message_id):
         return sorted(self.with_id(message_id).labels)
 
@@ -209,7 +212,7 @@ class MicrosoftServer(HostedServer):
         }
 
     def _folder(self, id, request, body):
-        assert id in (None, "drafts", *_FOLDERS.values())
+        assert id in (None, "drafts", "recoverableitemsdeletions", *_FOLDERS.values())
         return {"id": f"AQ{id}=="}
 
     def _delta(self, folder, request, body):
@@ -240,6 +243,7 @@ class MicrosoftServer(HostedServer):
 
     def _list(self, folder, request, body):
         query, found = request.query, [each for each in self.mails.values() if folder in (None, each.folder)]
+        found = [each for each in found if each.folder != "recoverableitemsdeletions"]
         if "$search" in query:
             assert not query.keys() & {"$filter", "$orderby"}, "$search takes no $filter or $orderby"
             terms = re.fullmatch(r'"((?:[^"\\]|\\")*)"', query["$search"])[1].replace('\\"', '"')

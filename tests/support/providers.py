@@ -82,6 +82,11 @@ class ImapServers:
         self.imap.client.select_folder("INBOX")
         self.imap.client.move(self.imap.client.search(["HEADER", "Message-ID", message_id]), self._made(folder))
 
+    def delete(self, message_id):
+        """As many mail programs do, this flags the mail and leaves it in its folder."""
+        self.imap.client.select_folder("INBOX")
+        self.imap.client.add_flags(self.imap.client.search(["HEADER", "Message-ID", message_id]), [b"\\Deleted"])
+
     def labels_of(self, message_id):
         [flags] = [flags for message, flags in self.imap.read() if message["Message-ID"].strip() == message_id]
         return sorted(flag.decode().replace("_", " ") for flag in flags if flag[:1] != b"\\")
@@ -125,6 +130,9 @@ class LocalFolder:
             os.utime(file, at and (at.timestamp(), at.timestamp()))
 
     def move(self, message_id, folder):
+        self.delete(message_id)
+
+    def delete(self, message_id):
         next(file for file in self.path.iterdir() if message_id.encode() in file.read_bytes()).unlink()
 
     def labels_of(self, message_id):

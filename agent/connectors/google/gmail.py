@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Any
 
 from agent.connectors.access import Access, App
-from agent.connectors.account import WATCHED, Arrival, Cursor, Found, Place, Query, Ticket, Watched
+from agent.connectors.account import WATCHED, Arrival, Cursor, Found, Place, Query, Skimming, Ticket, Watched
 from agent.connectors.errors import Refused
-from agent.connectors.found import MAX_CONVERSATION, as_phrase, read_found
+from agent.connectors.found import MAX_CONVERSATION, PREVIEW_BYTES, as_phrase, read_found
 from agent.connectors.google.calendar import GoogleCalendar
 from agent.connectors.hosted import backlog
 from agent.connectors.hosted.account import Fate, HostedAccount, Profile
@@ -30,6 +30,9 @@ _NOT_KEPT = {"DRAFT", "TRASH", "SPAM"}
 
 
 class GmailAccount(HostedAccount):
+    # A mail costs 20 units, so this spends at most 30 a second.
+    skimming = Skimming(batch=15, pause=10)
+
     def __init__(self, access: Access, app: App, tokens: Tokens, address: str) -> None:
         self._rest = Rest(access, app.company, tokens, _QUOTA)
         self._calendar = GoogleCalendar(Rest(access, app.company, tokens, _CALENDAR_QUOTA), app.calendar_url)
@@ -124,6 +127,21 @@ class GmailAccount(HostedAccount):
             return None
         return Arrival(folder, ref, _raw(message)) if folder.upper() in message.get("labelIds", []) else None
 
+    async def _refs_since(self, since: datetime) -> list[str]:
+        return await self._ids("all", f"after:{int(since.timestamp())} -in:drafts")
+
+    async def _read_if_kept(self, ref: str, message_id: str | None, most_bytes: int) -> Found | None:
+        # Gmail cannot send only the start of a mail, so the limit saves only the parsing.
+        message = await self._message(ref, "raw")
+        if not message or _NOT_KEPT & (labels := set(message.get("labelIds", []))):
+            return None
+        return await asyncio.to_thread(
+            lambda: read_found(ref, _raw(message)[:most_bytes], _place(message), unread="UNREAD" in labels)
+        )
+
+    async def _check_reachable(self) -> None:
+        await self._ids("inbox", "", 1)
+
     async def _create_draft(self, outgoing: Outgoing) -> Ticket:
         if (sender := outgoing.sender.lower()) != self._address.lower():
             profile = await self.profile()
@@ -182,13 +200,8 @@ class GmailAccount(HostedAccount):
         return ids[:limit]
 
     async def _read(self, ids: Iterable[str]) -> list[Found]:
-        async def read(id: str) -> Found | None:
-            if not (message := await self._message(id, "raw")):
-                return None
-            unread = "UNREAD" in message.get("labelIds", [])
-            return await asyncio.to_thread(read_found, id, _raw(message), _place(message), unread=unread)
-
-        return [found for found in await asyncio.gather(*map(read, ids)) if found]
+        reads = (self._read_if_kept(id, None, PREVIEW_BYTES) for id in ids)
+        return [found for found in await asyncio.gather(*reads) if found]
 
     async def _message(self, ref: str, form: str = "minimal", **params: str) -> Json | None:
         if not _is_id(ref):

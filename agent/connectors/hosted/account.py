@@ -1,16 +1,18 @@
 """The base class of Gmail and Microsoft accounts. Both are polled, and send via a draft so a send can be verified."""
 
+import asyncio
 from abc import abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from agent.connectors.account import Arrival, Change, Cursor, MailAccount, Receipt, Ticket, Watched
-from agent.connectors.errors import ConnectorError, OutcomeUnknown, RetryLater
+from agent.connectors.account import Arrival, Change, Cursor, Found, MailAccount, Receipt, Ticket, Watched
+from agent.connectors.errors import ConnectorError, Failing, OutcomeUnknown, RetryLater
+from agent.connectors.found import PREVIEW_BYTES, SKIM_BYTES
 from agent.connectors.hosted import backlog
-from agent.connectors.hosted.rest import Missing, Rest
+from agent.connectors.hosted.rest import Missing, Rejected, Rest, in_background
 from agent.mail.compose import Outgoing
 from agent.mail.message import Mail
 
@@ -45,6 +47,17 @@ class HostedAccount(MailAccount):
         """Downloads a listed mail. May return None for one that turns out to be older than `earliest`."""
 
     @abstractmethod
+    async def _refs_since(self, since: datetime) -> list[str]: ...
+
+    @abstractmethod
+    async def _read_if_kept(self, ref: str, message_id: str | None, most_bytes: int) -> Found | None:
+        """None for a mail that is gone, in trash or junk, or a draft."""
+
+    @abstractmethod
+    async def _check_reachable(self) -> None:
+        """Makes a cheap request that concerns no particular mail."""
+
+    @abstractmethod
     async def _create_draft(self, outgoing: Outgoing) -> Ticket: ...
 
     @abstractmethod
@@ -75,6 +88,34 @@ class HostedAccount(MailAccount):
         whole = await self.whole_conversation(mail, ref) if mail.parents else []
         here = (at for at, each in enumerate(whole) if each.ref == ref or each.mail.fingerprint == mail.fingerprint)
         return [each.mail for each in whole[: next(here, len(whole))]]
+
+    async def listing(self, since: datetime) -> list[str]:
+        with in_background():
+            # Mail that arrives between two pages pushes a listed mail onto the next one.
+            return list(dict.fromkeys(await self._refs_since(since)))
+
+    async def read(self, mails: Mapping[str, str | None]) -> dict[str, Found]:
+        return await self._read_together(mails, PREVIEW_BYTES)
+
+    async def skim(self, refs: Sequence[str]) -> dict[str, Found]:
+        found: dict[str, Found] = {}
+        with in_background():
+            # One mail at a time takes only one of the few requests that may run at once.
+            for ref in refs:
+                found |= await self._read_together({ref: None}, SKIM_BYTES)
+        return found
+
+    async def _read_together(self, mails: Mapping[str, str | None], most_bytes: int) -> dict[str, Found]:
+        reads = (self._read_if_kept(ref, id, most_bytes) for ref, id in mails.items())
+        outcomes = dict(zip(mails, await asyncio.gather(*reads, return_exceptions=True), strict=True))
+        errors = [each for each in outcomes.values() if isinstance(each, BaseException)]
+        for error in errors:
+            if not isinstance(error, Failing | Rejected):
+                raise error
+        if errors:
+            # A damaged mail and an outage give the same errors, but an outage fails this request too.
+            await self._check_reachable()
+        return {ref: each for ref, each in outcomes.items() if isinstance(each, Found)}
 
     async def save_draft(self, outgoing: Outgoing) -> None:
         await self._create_draft(outgoing)

@@ -4,8 +4,9 @@ import asyncio
 import json
 import random
 import re
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -26,6 +27,17 @@ _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, http
 _OVER_QUOTA = ("rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded", "quotaExceeded")
 # Gmail gives this 400 now and then to a request that works when it is repeated.
 _HICCUP = "failedPrecondition"
+_IN_BACKGROUND = ContextVar("in_background", default=False)
+
+
+@contextmanager
+def in_background() -> Iterator[None]:
+    """Requests made inside this leave half of the quota's burst unspent, and their failures delay no other request."""
+    token = _IN_BACKGROUND.set(True)
+    try:
+        yield
+    finally:
+        _IN_BACKGROUND.reset(token)
 
 
 class Rejected(Refused):
@@ -91,6 +103,7 @@ class Rest:
             await self._take_turn(cost)
             token, wait = await self._tokens.current(), None
             problem: ConnectorError
+            limited = False
             try:
                 async with self._slots:
                     response, body = await self._exchange(method, url, token, **options)
@@ -111,19 +124,28 @@ class Rest:
                     self._tokens.reject(token)
                     problem, wait, renewed = RetryLater(f"The sign-in to {company} had to be renewed."), 0, True
                 elif status == 429 or code in _OVER_QUOTA:
-                    problem = RetryLater(f"{company} is limiting this mailbox for now ({said}).")
+                    problem, limited = RetryLater(f"{company} is limiting this mailbox for now ({said})."), True
                 elif status < 500 and status != 408 and (code, repeat) != (_HICCUP, "freely"):
                     raise self._refusal(status, code, said)
                 elif repeat == "freely":
                     problem = Failing(f"{company} is having trouble ({status} {said}).")
                 else:
                     raise OutcomeUnknown(f"{company} failed in the middle of it ({status} {said}).")
+            # When the provider itself asks for a pause, that holds for every request.
+            holds_all = limited or wait is not None or not _IN_BACKGROUND.get()
             wait = 2**attempt * random.uniform(0.5, 1) if wait is None else wait
-            self._held_until = max(self._held_until, self.clock.now() + wait)
+            if holds_all:
+                self._held_until = max(self._held_until, self.clock.now() + wait)
+            elif attempt + 1 < _TRIES:
+                await self.clock.sleep(wait)
         raise problem
 
     async def _take_turn(self, cost: int) -> None:
-        now, quota = self.clock.now(), self._quota
+        quota = self._quota
+        half_a_burst = quota.burst / quota.per_second / 2
+        while _IN_BACKGROUND.get() and (owed := self._paid_until - self.clock.now() - half_a_burst) > 0:
+            await self.clock.sleep(owed)
+        now = self.clock.now()
         if (held := self._held_until - now) > _LONGEST_WAIT:
             raise RetryLater(f"{self._company} has asked me to leave this mailbox alone for {held / 60:.0f} minutes.")
         self._paid_until = max(self._paid_until, now) + cost / quota.per_second

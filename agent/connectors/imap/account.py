@@ -4,15 +4,15 @@ import asyncio
 import ssl
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
 
-from agent.connectors.account import WATCHED, Arrival, Change, Cursor, Found, MailAccount, Query, Ticket
+from agent.connectors.account import WATCHED, Arrival, Change, Cursor, Found, MailAccount, Query, Skimming, Ticket
 from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, Failing
-from agent.connectors.found import MAX_CONVERSATION, earlier, moved_up
+from agent.connectors.found import MAX_CONVERSATION, PREVIEW_BYTES, SKIM_BYTES, earlier, moved_up
 from agent.connectors.imap import changes as imap_changes
 from agent.connectors.imap import filing
 from agent.connectors.imap import search as imap_search
@@ -26,6 +26,8 @@ from agent.mail.message import Mail
 
 
 class ImapAccount(SmtpSender, MailAccount):
+    skimming = Skimming(batch=100, pause=0.2)
+
     def __init__(self, imap: Server, smtp: Server, password: str, tls: ssl.SSLContext, network: Network) -> None:
         super().__init__(smtp, password, tls, network)
         self._new_session = partial(ImapSession, imap, password, tls, network)
@@ -95,6 +97,16 @@ class ImapAccount(SmtpSender, MailAccount):
 
     async def search(self, query: Query) -> list[Found]:
         return await self._session.run(partial(imap_search.search, self._folders, query))
+
+    async def listing(self, since: datetime) -> list[str]:
+        return await self._new_session().run_and_close(partial(imap_search.listing, self._folders, since))
+
+    async def read(self, mails: Mapping[str, str | None]) -> dict[str, Found]:
+        return await self._session.run(partial(imap_search.read, self._folders, mails, PREVIEW_BYTES)) if mails else {}
+
+    async def skim(self, refs: Sequence[str]) -> dict[str, Found]:
+        skim = partial(imap_search.read, self._folders, dict.fromkeys(refs), SKIM_BYTES)
+        return await self._new_session().run_and_close(skim) if refs else {}
 
     async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
         return await self._session.run(partial(imap_search.fetch, self._folders, ref, message_id))

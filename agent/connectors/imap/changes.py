@@ -6,17 +6,16 @@ headers in `old`.
 """
 
 import hashlib
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+from imapclient.exceptions import IMAPClientError
 
 from agent.connectors.account import WATCHED, Arrival, Cursor, Watched
 from agent.connectors.errors import Failing
 from agent.connectors.found import written_at
 from agent.connectors.imap.folders import Folders, Ref, Status
-from agent.connectors.imap.session import Client, body_of, is_passing
+from agent.connectors.imap.session import Client, body_of, fetch_in_batches, is_about_one_mail
 from agent.mail.limits import MAX_BYTES
 
 _NAMING_HEADERS = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID FROM DATE SUBJECT)]"
@@ -48,7 +47,8 @@ def new_uids(folders: Folders, folder: Watched, cursor: Cursor, client: Client) 
         uids = [uid for uid in client.search(["UID", f"{first}:*"]) if uid >= first] if end > first else []
         # Old mail that is imported or moved here gets a new UID, and keeps its arrival time.
         floor = start - _SLOWEST_DELIVERY
-        new = [uid for uid, data in _fetched(client, uids, []) if (data.get(b"INTERNALDATE") or start) >= floor]
+        dated = fetch_in_batches(client, uids, ["INTERNALDATE"])
+        new = [uid for uid, data in dated if (data.get(b"INTERNALDATE") or start) >= floor]
         # UIDNEXT can run ahead of what a search finds, so the cursor moves only past mail that was found.
         return validity, sorted(new), max([first, *(uid + 1 for uid in uids)])
 
@@ -58,7 +58,7 @@ def new_uids(folders: Folders, folder: Watched, cursor: Cursor, client: Client) 
         return not known_validity or (written_at(body_of(data) or b"") or start) >= start - _SLOWEST_DELIVERY
 
     recent = sorted(client.search(["SINCE", (start - timedelta(days=1)).date()]))
-    uids = [uid for uid, data in _fetched(client, recent, [_NAMING_HEADERS]) if is_new(data)]
+    uids = [uid for uid, data in fetch_in_batches(client, recent, ["INTERNALDATE", _NAMING_HEADERS]) if is_new(data)]
     return validity, sorted(uids), max([end, *(uid + 1 for uid in recent)])
 
 
@@ -72,16 +72,10 @@ def arrival(folders: Folders, folder: Watched, validity: int, uid: int, client: 
         part = "HEADER" if too_large or folder == "sent" else ""
         raw = body_of(client.fetch([uid], [f"BODY.PEEK[{part}]"]).get(uid, {}))
     except IMAPClientError as error:
-        # Dovecot answers SERVERBUG for one damaged mail, and trying again does not help.
-        if isinstance(error, IMAPClientAbortError) or (is_passing(error) and "[SERVERBUG]" not in str(error)):
+        if not is_about_one_mail(error):
             raise
         raise Failing(f"The mail server cannot produce a mail: {error}") from error
     return None if raw is None else Arrival(folder, ref, raw, too_large)
-
-
-def _fetched(client: Client, uids: list[int], more: list[str]) -> Iterator[tuple[int, dict[bytes, Any]]]:
-    for at in range(0, len(uids), 500):
-        yield from client.fetch(uids[at : at + 500], ["INTERNALDATE", *more]).items()
 
 
 def _end(client: Client, status: Status) -> int:

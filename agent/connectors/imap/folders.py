@@ -87,8 +87,8 @@ class Folders:
         places: tuple[Place, ...] = ("inbox", "sent", "archive")
         return [(place, name) for place in places if (name := self.name(client, place))]
 
-    def everywhere(self, client: Client) -> list[tuple[Place, str]]:
-        """Every folder of mail that the person keeps."""
+    def everywhere(self, client: Client, most: int | None = _MAX_SEARCHED) -> list[tuple[Place, str]]:
+        """Every folder of mail that the person keeps: the main ones, and at most `most` others."""
         self._list(client)
         main = self.main(client)
         if any(b"\\all" in flags and name == self._known("archive") for flags, name in self._listed):
@@ -96,7 +96,10 @@ class Folders:
         taken = {name.lower() for role in _SIGNS if (name := self._known(role))} | {"inbox"}
         unwanted = _NO_MAIL_OF_ITS_OWN | {b"\\all"}
         others = [name for flags, name in self._listed if name.lower() not in taken and not flags & unwanted]
-        return main + [("archive", name) for name in others[:_MAX_SEARCHED]]
+        # Mail programs delete a folder by moving it into the trash.
+        binned = tuple(name + mark for name in (self._known("trash"), self._known("junk")) if name for mark in "/.")
+        kept = [name for name in others if not name.startswith(binned)]
+        return main + [("archive", name) for name in kept[:most]]
 
     def _list(self, client: Client) -> None:
         self._listed = [({flag.lower() for flag in flags}, str(name)) for flags, _, name in client.list_folders()]

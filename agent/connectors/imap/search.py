@@ -9,11 +9,12 @@ from itertools import groupby
 from typing import Any
 
 from imapclient.datetime_util import format_criteria_date
+from imapclient.exceptions import IMAPClientError
 
 from agent.connectors.account import Found, Place, Query
 from agent.connectors.found import MAX_CONVERSATION, PREVIEW_BYTES, ids_of, read_found
 from agent.connectors.imap.folders import Folders, Ref, Status
-from agent.connectors.imap.session import Client, body_of
+from agent.connectors.imap.session import Client, body_of, fetch_in_batches, is_about_one_mail
 from agent.mail.message import Mail
 
 Criteria = list[Any]
@@ -38,8 +39,7 @@ def search(folders: Folders, query: Query, client: Client) -> list[Found]:
             criteria += _any_of((key, _text(value)) for key in keys)
     since = query.since.astimezone(UTC) if query.since else None
     if since:
-        # The server compares days, in a zone of its own.
-        criteria += ["SINCE", format_criteria_date(since - timedelta(days=1)).decode()]
+        criteria += _around_or_after(since)
     if query.folder == "all":
         places = folders.everywhere(client)
     else:
@@ -54,9 +54,30 @@ def search(folders: Folders, query: Query, client: Client) -> list[Found]:
     return list(found.values())
 
 
+def listing(folders: Folders, since: datetime, client: Client) -> list[str]:
+    since = since.astimezone(UTC)
+    dated: Dated = {}
+    for place, name in folders.everywhere(client, most=None):
+        if status := folders.select(client, name):
+            criteria = _around_or_after(since)
+            if place == "archive" and client.has_capability("X-GM-EXT-1"):
+                # Gmail's archive is its folder of all mail, which holds these as well.
+                criteria += ["X-GM-RAW", "-in:inbox -in:sent -in:drafts"]
+            dated |= _dated(place, name, status, sorted(_search(client, criteria)), client)
+    return [str(ref) for ref in _newest_first(dated) if dated[ref] >= since]
+
+
+def read(folders: Folders, mails: Mapping[str, str | None], most_bytes: int, client: Client) -> dict[str, Found]:
+    refs = {ref: known for ref in mails if (known := _with_folder(folders, ref, client))}
+    in_place = _download(folders, set(refs.values()), client, most_bytes)
+    found = {ref: in_place[known] for ref, known in refs.items() if known in in_place}
+    missing = {ref: id for ref, id in mails.items() if id and ref not in found}
+    moved = _wherever_they_are(folders, set(missing.values()), client)
+    return found | {ref: moved[id] for ref, id in missing.items() if id in moved}
+
+
 def with_ids(folders: Folders, message_ids: list[str], client: Client) -> list[Found]:
-    criteria = _any_of(("HEADER", "Message-ID", _text(id)) for id in message_ids)
-    dated = _matches(folders, folders.main(client), criteria, MAX_CONVERSATION, client)
+    dated = _matches(folders, folders.main(client), _any_id(message_ids), MAX_CONVERSATION, client)
     return list(_download(folders, _newest_first(dated)[: 2 * MAX_CONVERSATION], client).values())
 
 
@@ -89,11 +110,10 @@ def locate(
     folders: Folders, ref: str, message_id: str | None, client: Client, *, write: bool = False
 ) -> tuple[Ref, Status] | None:
     """Finds the folder and UID that the mail has now, and leaves that folder selected."""
-    if known := Ref.parse(ref):
-        name = known.name or folders.name(client, known.place)
-        status = folders.select(client, name, write=write)
-        if name and status and status[b"UIDVALIDITY"] == known.validity and _present(client, [known.uid]):
-            return replace(known, name=name), status
+    if known := _with_folder(folders, ref, client):
+        status = folders.select(client, known.name, write=write)
+        if status and status[b"UIDVALIDITY"] == known.validity and _present(client, [known.uid]):
+            return known, status
     for place, name in folders.everywhere(client) if message_id else []:
         if (status := folders.select(client, name, write=write)) and (uids := uids_with_id(client, message_id)):
             return Ref(place, status[b"UIDVALIDITY"], max(uids), name), status
@@ -122,6 +142,26 @@ def uids_with_id(client: Client, message_id: str | None) -> list[int]:
     return _search(client, ["HEADER", "Message-ID", _text(message_id)]) if message_id else []
 
 
+def _with_folder(folders: Folders, ref: str, client: Client) -> Ref | None:
+    known = Ref.parse(ref)
+    name = known and (known.name or folders.name(client, known.place))
+    return replace(known, name=name) if known and name else None
+
+
+def _wherever_they_are(folders: Folders, message_ids: set[str], client: Client) -> dict[str, Found]:
+    """The mails by their Message-IDs. Each folder is asked only for those that no earlier folder had."""
+    found: dict[str, Found] = {}
+    for place in folders.everywhere(client) if message_ids else []:
+        wanted = sorted(message_ids - found.keys())
+        for at in range(0, len(wanted), MAX_CONVERSATION):
+            dated = _matches(folders, [place], _any_id(wanted[at : at + MAX_CONVERSATION]), MAX_CONVERSATION, client)
+            for each in _download(folders, _newest_first(dated)[: 2 * MAX_CONVERSATION], client).values():
+                # The server also matches a part of a header.
+                if (id := each.mail.message_id) and id in message_ids:
+                    found.setdefault(id, each)
+    return found
+
+
 def _present(client: Client, uids: list[int]) -> set[int]:
     batches = (",".join(map(str, uids[at : at + 500])) for at in range(0, len(uids), 500))
     return {uid for batch in batches for uid in _search(client, ["UID", batch])}
@@ -138,9 +178,15 @@ def _matches(folders: Folders, places: list[tuple[Place, str]], criteria: Criter
             uids = client.sort(["REVERSE ARRIVAL"], _undeleted(criteria))[: 2 * most]
         else:
             uids = sorted(_search(client, criteria))[-most - _DATED_BEYOND_LIMIT :]
-        for uid, data in client.fetch(uids, ["INTERNALDATE"]).items():
-            dated[Ref(place, status[b"UIDVALIDITY"], uid, name)] = data.get(b"INTERNALDATE") or _LONG_AGO
+        dated |= _dated(place, name, status, uids, client)
     return dated
+
+
+def _dated(place: Place, name: str, status: Status, uids: list[int], client: Client) -> Dated:
+    return {
+        Ref(place, status[b"UIDVALIDITY"], uid, name): data.get(b"INTERNALDATE") or _LONG_AGO
+        for uid, data in fetch_in_batches(client, uids, ["INTERNALDATE"])
+    }
 
 
 def _newest_first(dated: Dated) -> list[Ref]:
@@ -148,21 +194,47 @@ def _newest_first(dated: Dated) -> list[Ref]:
     return sorted(dated, key=lambda ref: (dated[ref], ref.place != "archive", ref.uid), reverse=True)
 
 
-def _download(folders: Folders, refs: Collection[Ref], client: Client) -> dict[Ref, Found]:
+def _download(
+    folders: Folders, refs: Collection[Ref], client: Client, most_bytes: int = PREVIEW_BYTES
+) -> dict[Ref, Found]:
     found = {}
     for name, group in groupby(sorted(refs, key=lambda ref: ref.name), lambda ref: ref.name):
         status = folders.select(client, name)
         here = {ref.uid: ref for ref in group if status and ref.validity == status[b"UIDVALIDITY"]}
-        for uid, data in client.fetch(list(here), ["FLAGS", f"BODY.PEEK[]<0.{PREVIEW_BYTES}>"]).items():
-            ref, unread = here[uid], b"\\Seen" not in data.get(b"FLAGS", ())
-            if each := read_found(str(ref), body_of(data) or b"", ref.place, unread=unread):
+        for uid, data in _previews(client, sorted(here), most_bytes).items():
+            ref, flags = here[uid], data.get(b"FLAGS", ())
+            # A deleted mail keeps its UID until the folder is expunged.
+            if b"\\Deleted" in flags:
+                continue
+            if each := read_found(str(ref), body_of(data) or b"", ref.place, unread=b"\\Seen" not in flags):
                 found[ref] = each
     return {ref: found[ref] for ref in refs if ref in found}
+
+
+def _previews(client: Client, uids: list[int], most_bytes: int) -> dict[int, dict[bytes, Any]]:
+    """One damaged mail fails a whole FETCH, so the mails are then asked for in halves until it stands alone."""
+    try:
+        return dict(fetch_in_batches(client, uids, ["FLAGS", f"BODY.PEEK[]<0.{most_bytes}>"]))
+    except IMAPClientError as error:
+        if not is_about_one_mail(error):
+            raise
+    if not (half := len(uids) // 2):
+        return {}
+    return _previews(client, uids[:half], most_bytes) | _previews(client, uids[half:], most_bytes)
 
 
 def _search(client: Client, criteria: Criteria) -> list[int]:
     plain = all(item.isascii() for item in criteria if isinstance(item, bytes))
     return list(client.search(_undeleted(criteria), None if plain else "UTF-8"))
+
+
+def _around_or_after(since: datetime) -> Criteria:
+    """The server compares days, in a zone of its own, so the caller must still compare the times."""
+    return ["SINCE", format_criteria_date(since - timedelta(days=1)).decode()]
+
+
+def _any_id(message_ids: Iterable[str]) -> Criteria:
+    return _any_of(("HEADER", "Message-ID", _text(id)) for id in message_ids)
 
 
 def _any_of(choices: Iterable[Iterable[Any]]) -> Criteria:

@@ -6,7 +6,7 @@ import re
 import socket
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,6 +36,18 @@ _THREADS = ThreadPoolExecutor(64, thread_name_prefix="imap")
 
 def is_passing(error: Exception) -> bool:
     return bool(_PASSING.search(str(error)))
+
+
+def is_about_one_mail(error: Exception) -> bool:
+    """Whether a failed FETCH is the fault of a mail, and not of the server or the connection."""
+    # Dovecot answers SERVERBUG for one damaged mail, and trying again does not help.
+    return not isinstance(error, IMAPClientAbortError) and (not is_passing(error) or "[SERVERBUG]" in str(error))
+
+
+def fetch_in_batches(client: Client, uids: list[int], items: list[str]) -> Iterator[tuple[int, dict[bytes, Any]]]:
+    """Servers limit the length of a command."""
+    for at in range(0, len(uids), 500):
+        yield from client.fetch(uids[at : at + 500], items).items()
 
 
 def body_of(data: dict[bytes, Any]) -> bytes | None:
@@ -76,6 +88,22 @@ class ImapSession:
         """Do `work`. If a kept connection turns out to be dead, repeatable work gets a fresh one."""
         async with self._turn:
             return await asyncio.get_running_loop().run_in_executor(_THREADS, self._run, work, repeatable)
+
+    async def run_and_close(self, work: Callable[[Client], T]) -> T:
+        """Do `work` as the only use of this session. The connection is closed even if the caller is cancelled."""
+        abandoned = threading.Event()
+
+        def unless_abandoned(client: Client) -> T:
+            # A caller that was cancelled during the login found no connection to close.
+            if abandoned.is_set():
+                raise ConnectionAbortedError
+            return work(client)
+
+        try:
+            return await self.run(unless_abandoned, repeatable=False)
+        finally:
+            abandoned.set()
+            self.close()
 
     def close(self) -> None:
         client, self._client = self._client, None

@@ -5,19 +5,32 @@ labelled, archived or marked read (in .marks, an empty file for each, so that pr
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
-from agent.connectors.account import Arrival, Change, Cursor, Found, MailAccount, Place, Query, Receipt, Ticket, Watched
+from agent.connectors.account import (
+    Arrival,
+    Change,
+    Cursor,
+    Found,
+    MailAccount,
+    Place,
+    Query,
+    Receipt,
+    Skimming,
+    Ticket,
+    Watched,
+)
 from agent.connectors.errors import Refused, RetryLater
 from agent.connectors.found import (
     HEADER_BYTES,
     MAX_CONVERSATION,
     PREVIEW_BYTES,
+    SKIM_BYTES,
     earlier,
     headers_of,
     ids_of,
@@ -33,6 +46,9 @@ Listed = tuple[str, Entry, Place, bool]
 
 
 class FolderAccount(MailAccount):
+    # Each call lists the folder once, so a large batch is cheaper.
+    skimming = Skimming(batch=500, pause=0)
+
     def __init__(self, path: Path, outbox: Path) -> None:
         self._outbox = outbox
         self._marks = outbox / ".marks"
@@ -98,6 +114,16 @@ class FolderAccount(MailAccount):
 
         return await asyncio.to_thread(lambda: list(islice(matching(), max(query.limit, 0))))
 
+    async def listing(self, since: datetime) -> list[str]:
+        start = since.astimezone()
+        return await asyncio.to_thread(lambda: [ref for ref, entry, _, _ in self._all() if entry.date >= start])
+
+    async def read(self, mails: Mapping[str, str | None]) -> dict[str, Found]:
+        return await asyncio.to_thread(self._read_each, mails, PREVIEW_BYTES)
+
+    async def skim(self, refs: Sequence[str]) -> dict[str, Found]:
+        return await asyncio.to_thread(self._read_each, dict.fromkeys(refs), SKIM_BYTES)
+
     async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
         def read() -> bytes | None:
             entry = self._list("inbox").get(ref) or self._list("sent").get(ref)
@@ -137,16 +163,33 @@ class FolderAccount(MailAccount):
         except OSError as error:
             raise RetryLater(f"Cannot read {path}: {error.strerror}.") from error
 
+    def _read_each(self, mails: Mapping[str, str | None], most_bytes: int) -> dict[str, Found]:
+        kept = self._kept()
+        found = {each[0]: one for each in kept if each[0] in mails and (one := _found(each, most_bytes))}
+        missing = {ref: id for ref, id in mails.items() if id and ref not in found}
+        # A file that is renamed gets a new ref.
+        for each in kept:
+            if not missing:
+                break
+            head = headers_of(_read(each[1], HEADER_BYTES))
+            if any(id.encode() in head for id in missing.values()) and (one := _found(each, most_bytes)):
+                found |= {ref: one for ref, id in missing.items() if id == one.mail.message_id}
+                missing = {ref: id for ref, id in missing.items() if ref not in found}
+        return found
+
     def _all(self) -> list[Listed]:
-        """Every mail in the source and the outbox, except trashed ones, newest first."""
+        """The mail that is kept, newest first."""
+        return sorted(self._kept(), key=lambda each: (each[1].date, each[1].modified))[::-1]
+
+    def _kept(self) -> list[Listed]:
+        """Every mail in the source and the outbox, except trashed ones."""
         marks = {file.name for file in self._marks.glob("*")}
         listed: list[Listed] = []
         for key, entry in self._list("inbox").items():
             if not entry.trashed:
                 place: Place = "archive" if _mark_name(key, "archived") in marks else "inbox"
                 listed.append((key, entry, place, not entry.seen and _mark_name(key, "read") not in marks))
-        listed += [(key, entry, "sent", False) for key, entry in self._list("sent").items()]
-        return sorted(listed, key=lambda each: (each[1].date, each[1].modified))[::-1]
+        return listed + [(key, entry, "sent", False) for key, entry in self._list("sent").items()]
 
     def _mark(self, ref: str, mark: str) -> None:
         with self._writing():
@@ -178,9 +221,9 @@ def _read(entry: Entry, most: int) -> bytes:
         return b""
 
 
-def _found(listed: Listed) -> Found | None:
+def _found(listed: Listed, most_bytes: int = PREVIEW_BYTES) -> Found | None:
     ref, entry, place, unread = listed
-    return read_found(ref, _read(entry, PREVIEW_BYTES), place, unread=unread)
+    return read_found(ref, _read(entry, most_bytes), place, unread=unread)
 
 
 def _matches(mail: Mail, query: Query) -> bool:

@@ -8,7 +8,7 @@ from datetime import datetime
 from urllib.parse import quote
 
 from agent.connectors.access import Access, App
-from agent.connectors.account import WATCHED, Arrival, Cursor, Found, Place, Query, Ticket, Watched
+from agent.connectors.account import WATCHED, Arrival, Cursor, Found, Place, Query, Skimming, Ticket, Watched
 from agent.connectors.errors import ConnectorError, Refused
 from agent.connectors.found import HEADER_BYTES, MAX_CONVERSATION, PREVIEW_BYTES, headers_of, read_found
 from agent.connectors.hosted import backlog
@@ -30,6 +30,9 @@ _MESSAGE_FLAGS, _SUBMITTED = "Integer 0x0E07", 0x04
 
 
 class MicrosoftAccount(HostedAccount):
+    # A mail takes two requests, so this makes at most 7.5 a second.
+    skimming = Skimming(batch=15, pause=4)
+
     def __init__(self, access: Access, app: App, tokens: Tokens, address: str, *, shared: bool) -> None:
         # Ask for immutable ids, because ordinary ones change when a mail is moved.
         self._rest = Rest(access, app.company, tokens, _QUOTA, prefer='IdType="ImmutableId"')
@@ -37,6 +40,7 @@ class MicrosoftAccount(HostedAccount):
         self._shared = address if shared else None
         self._url = f"{app.mail_url}/users/{quote(address, safe='@')}" if shared else f"{app.mail_url}/me"
         self._folder_ids: dict[str, str] = {}
+        self._discarded: set[str] = set()
 
     def calendar(self) -> MicrosoftCalendar:
         return MicrosoftCalendar(self._rest, self._url)
@@ -131,6 +135,25 @@ class MicrosoftAccount(HostedAccount):
         too_large = len(raw) > most
         return Arrival(folder, ref, headers_of(raw) if too_large else raw, too_large)
 
+    async def _refs_since(self, since: datetime) -> list[str]:
+        params = search_params(Query(since=since))[0] | {"$select": "id,parentFolderId,isDraft", "$top": 1000}
+        return [each["id"] async for each in self._listing("", params) if await self._is_kept(each)]
+
+    async def _read_together(self, mails: Mapping[str, str | None], most_bytes: int) -> dict[str, Found]:
+        # The folders' ids are learnt first, or each of the parallel reads would ask for them.
+        await self._discarded_folders()
+        for name in _FOLDERS.values():
+            await self._folder_id(name)
+        return await super()._read_together(mails, most_bytes)
+
+    async def _read_if_kept(self, ref: str, message_id: str | None, most_bytes: int) -> Found | None:
+        if (message := await self._locate(ref, message_id)) and await self._is_kept(message):
+            return await self._found(message, await self._place(message), most_bytes)
+        return None
+
+    async def _check_reachable(self) -> None:
+        await self._rest.call("GET", f"{self._url}/mailFolders/inbox/messages", params={"$select": "id", "$top": 1})
+
     async def _create_draft(self, outgoing: Outgoing) -> Ticket:
         apart = outgoing.files if len(outgoing.raw) > LARGEST_IN_ONE_REQUEST else ()
         mime = base64.b64encode(outgoing.without_files if apart else outgoing.raw)
@@ -208,14 +231,14 @@ class MicrosoftAccount(HostedAccount):
                     yield message
 
     async def _read(self, messages: Iterable[Json]) -> list[Found]:
-        async def read(message: Json, place: Place) -> Found | None:
-            with suppress(Missing):
-                raw = await self._rest.request("GET", f"{self._at(message['id'])}/$value", most=PREVIEW_BYTES)
-                return await asyncio.to_thread(read_found, message["id"], raw, place, unread=not message["isRead"])
-            return None
-
         placed = [(message, await self._place(message)) for message in messages]
-        return [found for found in await asyncio.gather(*(read(*each) for each in placed)) if found]
+        return [found for found in await asyncio.gather(*(self._found(*each) for each in placed)) if found]
+
+    async def _found(self, message: Json, place: Place, most_bytes: int = PREVIEW_BYTES) -> Found | None:
+        with suppress(Missing):
+            raw = await self._rest.request("GET", f"{self._at(message['id'])}/$value", most=most_bytes)
+            return await asyncio.to_thread(read_found, message["id"], raw, place, unread=not message["isRead"])
+        return None
 
     async def _place(self, message: Json) -> Place:
         for folder in WATCHED:
@@ -224,8 +247,16 @@ class MicrosoftAccount(HostedAccount):
         return "archive"
 
     async def _is_kept(self, message: Json) -> bool:
-        unwanted = [await self._folder_id(name) for name in ("deleteditems", "junkemail")]
-        return not message["isDraft"] and message["parentFolderId"] not in unwanted
+        return not message["isDraft"] and message["parentFolderId"] not in await self._discarded_folders()
+
+    async def _discarded_folders(self) -> set[str]:
+        if not self._discarded:
+            ids = {await self._folder_id(name) for name in ("deleteditems", "junkemail")}
+            # A mail that is emptied from the trash moves to this hidden folder, where its id may still find it.
+            with suppress(Rejected):
+                ids.add(await self._folder_id("recoverableitemsdeletions"))
+            self._discarded = ids
+        return self._discarded
 
     async def _folder_id(self, name: str) -> str:
         if name not in self._folder_ids:

@@ -8,6 +8,9 @@ import pytest
 
 from agent.connectors.account import Query
 from agent.connectors.local import folder
+from agent.connectors.screening import Screen, ScreenedAccount
+from agent.mail.addresses import AddressList
+from agent.mail.draft import Identity
 from agent.mail.reader import read_mail
 from tests.support.mail_servers import parse
 from tests.support.mails import mail
@@ -148,6 +151,79 @@ async def test_listing_2000_files_reads_only_the_mails_that_are_returned(box, mo
     for raw in [mail()] * 2000:
         box.server.deliver(raw)
     assert len(await found(box, limit=20)) == len(read) == 20
+
+
+async def test_the_listing_has_the_kept_mail_since_a_moment_newest_first_and_downloads_nothing(box):
+    deliver(box, "Newest", ago(hours=1))
+    deliver(box, "Just too old", ago(days=4, hours=1))
+    deliver(box, "Oldest", ago(days=3))
+    deliver(box, "Ours", ago(days=1), "sent", sender=box.address)
+    deliver(box, "Spam", ago(hours=2), "junk")
+    box.server.move(id_of(deliver(box, "Binned", ago(hours=3))), "trash")
+    box.server.delete(id_of(deliver(box, "Deleted", ago(days=3, hours=1))))
+    filed = deliver(box, "Filed", ago(days=2))
+    await box.account.save_draft(box.outgoing())
+    await box.connect(since=ago(days=4))
+    arrived = {str(parse(each.raw)["Subject"]): each.ref for each in await box.arrivals()}
+    await box.account.archive(arrived["Filed"], id_of(filed))
+    downloads = getattr(box.server, "downloads", 0)
+
+    refs = await box.account.listing(ago(days=4))
+
+    assert getattr(box.server, "downloads", 0) == downloads
+    assert [refs[0], refs[1], refs[3]] == [arrived["Newest"], arrived["Ours"], arrived["Oldest"]]
+    for read in (await box.account.skim(refs), await box.account.read(dict.fromkeys(refs))):
+        assert [(read[ref].ref, read[ref].mail.subject, read[ref].folder) for ref in refs] == [
+            (refs[0], "Newest", "inbox"),
+            (refs[1], "Ours", "sent"),
+            (refs[2], "Filed", "archive"),
+            (refs[3], "Oldest", "inbox"),
+        ]
+        assert read[refs[0]].unread
+    assert {"Newest", "Oldest"} <= set(await found(box, unread=True))
+
+
+async def test_reading_follows_a_moved_mail_and_leaves_out_what_was_thrown_away(box):
+    raws = [deliver(box, subject, ago(hours=hours)) for hours, subject in enumerate(["Stays", "Moved", *"ABC"], 1)]
+    mails = dict(zip(await box.account.listing(ago(days=1)), map(id_of, raws), strict=True))
+    stays, moved, binned, junked, deleted = mails
+    await box.account.archive(moved, mails[moved])
+    box.server.move(mails[binned], "trash")
+    box.server.move(mails[junked], "junk")
+    box.server.delete(mails[deleted])
+
+    read = await box.account.read(mails | {"inbox:1:1": "<gone@partner.example>", "../drafts": None, "0123abcd": None})
+
+    assert {ref: each.mail.subject for ref, each in read.items()} == {stays: "Stays", moved: "Moved"}
+    assert read[moved].folder == "archive"
+    assert await box.account.listing(ago(days=1)) == [stays, read[moved].ref]
+    assert list(await box.account.skim([stays, binned, junked, deleted])) == [stays]
+    assert await box.account.read({}) == await box.account.skim([]) == {}
+
+
+@pytest.mark.parametrize("box", ["imap", "folder", "microsoft"], indirect=True)
+async def test_a_mail_whose_ref_is_void_is_read_by_its_own_message_id_and_not_by_a_replys(box):
+    raw = mail(subject="Wanted")
+    deliver(box, "Re: Wanted", ago(hours=1), answering=raw)
+    box.server.deliver(raw)
+    [(ref, wanted)] = (await box.account.read({"inbox:1:1": id_of(raw)})).items()
+    assert (ref, wanted.mail.subject) == ("inbox:1:1", "Wanted")
+    assert await box.account.fetch(wanted.ref, None) == raw
+
+
+async def test_skimming_reads_the_start_of_a_large_mail(box):
+    deliver(box, "Long", ago(hours=1), body="It begins.\n" + "And so it goes on, line after line.\n" * 8000)
+    [skimmed] = (await box.account.skim(await box.account.listing(ago(days=1)))).values()
+    assert skimmed.mail.text.startswith("It begins.")
+
+
+@pytest.mark.parametrize("box", ["folder"], indirect=True)
+async def test_an_excluded_senders_mail_is_neither_read_nor_skimmed(box):
+    deliver(box, "Open", ago(hours=1))
+    deliver(box, "Private", ago(hours=2), sender="doctor@clinic.example")
+    account = ScreenedAccount(box.account, Screen(AddressList("clinic.example"), Identity("Robin", box.address, ())))
+    shown, hidden = await account.listing(ago(days=1))
+    assert list(await account.skim([shown, hidden])) == list(await account.read({shown: None, hidden: None})) == [shown]
 
 
 async def test_a_conversation_has_both_sides_in_order(box):

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -302,3 +303,51 @@ async def test_a_shared_mailbox_that_may_not_upload_says_what_to_do(box):
     with pytest.raises(Refused, match="from Outlook"):
         await box.account.prepare(with_files(box, 3_200_000))
     assert box.server.drafts == []
+
+
+async def listed(box, count):
+    for _ in range(count):
+        box.server.deliver(mail())
+    return await box.account.listing(datetime.now(UTC) - timedelta(days=1))
+
+
+@both
+async def test_a_mail_that_cannot_be_produced_is_left_out_of_a_batch_but_an_outage_fails_it(box):
+    first, damaged, last = refs = await listed(box, 3)
+    box.server.fail(re.escape(damaged), Refusal(500, "backendError"), times=100)
+    assert list(await box.account.skim(refs)) == list(await box.account.read(dict.fromkeys(refs))) == [first, last]
+
+    box.server.fail("GET", Refusal(503, "backendError"), times=100)
+    with pytest.raises(RetryLater):
+        await box.account.skim(refs)
+    with pytest.raises(RetryLater):
+        await box.account.read(dict.fromkeys(refs))
+
+
+@both
+async def test_a_mail_that_fails_while_skimming_delays_no_other_call(box):
+    sound, damaged = await listed(box, 2)
+    box.server.fail(re.escape(damaged), Refusal(500, "backendError"), times=100)
+    waits, waiting = [], asyncio.Event()
+
+    async def for_ever(seconds):
+        waits.append(seconds)
+        waiting.set()
+        if len(waits) == 1:
+            await asyncio.Event().wait()
+
+    box.server.clock.sleep = for_ever
+    skim = asyncio.create_task(box.account.skim([damaged]))
+    await waiting.wait()
+    assert await box.account.fetch(sound, None)
+    skim.cancel()
+    assert len(waits) == 1
+
+
+@gmail
+async def test_skimming_without_a_pause_still_leaves_quota_for_a_card(box):
+    refs = await listed(box, 20)
+    await box.account.skim(refs * 7)
+    waited = box.server.clock.ahead
+    assert len(await box.account.read(dict.fromkeys(refs))) == 20
+    assert box.server.clock.ahead == waited

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import ssl
+import threading
 from contextlib import AsyncExitStack, aclosing
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +13,9 @@ from aiosmtpd.smtp import SMTP, AuthResult
 
 from agent.connectors.account import Query
 from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
+from agent.connectors.imap import search as imap_search
 from agent.connectors.imap.account import ImapAccount
+from agent.connectors.imap.session import ImapSession
 from agent.connectors.network import Network
 from agent.connectors.server import Server
 from agent.mail.reader import read_mail
@@ -311,3 +314,79 @@ async def test_gmail_over_imap_has_labels_and_keeps_copies_and_drafts_in_all_mai
     assert len(box.server.imap.read("[Gmail]/Sent Mail")) == 1
     await box.account.label(ref, id_of(original), "Needs reply")
     assert box.server.labels_of(id_of(original)) == ["Label"]
+
+
+def yesterday():
+    return datetime.now(UTC) - timedelta(days=1)
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+async def test_gmail_over_imap_lists_no_mail_a_second_time_from_all_mail(box):
+    relay, client = box.server.relay, box.server.imap.client
+    relay.adds, relay.rewrites = b" X-GM-EXT-1", {rb'X-GM-RAW "-in:inbox -in:sent -in:drafts"': b"UNDRAFT UNFLAGGED"}
+    box.server.deliver(mail(subject="Filed"), "archive")
+    box.server.deliver(raw := mail())
+    client.append("Archive", raw, [b"\\Flagged"])
+    client.append("Archive", mail(), [b"\\Draft"])
+    assert sorted(ref.split(":")[0] for ref in await box.account.listing(yesterday())) == ["archive", "inbox"]
+
+
+async def test_the_listing_covers_many_mails_and_many_folders_but_none_inside_the_trash(box):
+    box.server.fill([mail()] * 20, 26)
+    client = box.server.imap.client
+    for name in ("Trash", "Trash/Old", *(f"Client {number}" for number in range(51))):
+        client.create_folder(name)
+        client.copy([min(client.search("ALL"))], name)
+    assert len(set(await box.account.listing(yesterday()))) == 20 + 520 + 51
+    assert max(line.count(b",") for line in box.server.relay.commands) < 500
+
+
+async def test_reading_takes_one_fetch_for_each_folder_and_no_search(box):
+    for place in ("inbox", "sent") * 5:
+        box.server.deliver(mail(), place)
+    refs = await box.account.listing(yesterday())
+    box.server.relay.commands.clear()
+    assert len(await box.account.read(dict.fromkeys(refs, "<unused@partner.example>"))) == 10
+    said = b"".join(box.server.relay.commands)
+    assert [said.count(word) for word in (b" EXAMINE ", b" FETCH ", b" SEARCH ")] == [2, 2, 0]
+
+
+async def test_a_damaged_mail_is_left_out_of_a_batch_but_a_busy_server_fails_it(box):
+    uids = [box.server.imap.add(mail(subject=subject)) for subject in "ABCDE"]
+    refs = await box.account.listing(yesterday())
+    pattern = rb"FETCH \S*\b%d\b" % uids[1]
+    box.server.relay.refuses[pattern] = b"NO [SERVERBUG] Internal error"
+    assert sorted(each.mail.subject for each in (await box.account.skim(refs)).values()) == list("ACDE")
+    box.server.relay.refuses[pattern] = b"NO [UNAVAILABLE] Busy"
+    with pytest.raises(RetryLater):
+        await box.account.skim(refs)
+
+
+@pytest.mark.parametrize("during", ["_log_in", "listing"])
+async def test_a_listing_that_hangs_holds_nothing_up_and_is_disconnected_when_cancelled(box, monkeypatch, during):
+    ref, relay = await box.received(raw := mail()), box.server.relay
+    reached, released = threading.Event(), threading.Event()
+    owner = ImapSession if during == "_log_in" else imap_search
+    real = getattr(owner, during)
+
+    def hang(*given):
+        # The result is kept, so that the garbage collector cannot be what closes the connection.
+        hang.result = real(*given)
+        reached.set()
+        released.wait(30)
+        return hang.result
+
+    monkeypatch.setattr(owner, during, hang)
+    listing = asyncio.create_task(box.account.listing(yesterday()))
+    await until(reached.is_set)
+    assert await box.account.fetch(ref, None) == raw
+    assert (relay.connections, listing.done()) == (2, False)
+    listing.cancel()
+    await asyncio.wait([listing])
+    released.set()
+    await until(lambda: relay.connections == 1)

@@ -53,7 +53,10 @@ def test_what_is_held_back(raw, stopped):
 async def test_the_mailbox_itself_is_never_excluded_and_keeps_its_calendar():
     own_firm = Screen(AddressList("acme.example"), SCREEN.me)
     assert not own_firm.stops_raw(mail()) and own_firm.stops_raw(mail(sender="ana@acme.example"))
-    for inner, expected in ((SimpleNamespace(calendar=dict), True), (SimpleNamespace(), False)):
+    for inner, expected in (
+        (SimpleNamespace(skimming=None, calendar=dict), True),
+        (SimpleNamespace(skimming=None), False),
+    ):
 
         async def of(mailbox, inner=inner):
             return ScreenedAccount(inner, SCREEN)
