@@ -12,7 +12,7 @@ class ImapRelay:
         self.commands = []
         self.downloads = 0
         self.refuses = {}
-        """The answer to give, by a pattern that a command matches."""
+        """The answer to give, by a pattern that a command matches. After a BYE, the connection is closed."""
         self.adds = b""
         """Capabilities that the server lacks."""
         self.rewrites = {}
@@ -52,6 +52,9 @@ class ImapRelay:
                     await client_out.start_tls(self._starttls)
                     self.commands.append(b"(encrypted)")
                 elif answer := next((said for pattern, said in self.refuses.items() if re.search(pattern, line)), None):
+                    if answer.startswith(b"BYE"):
+                        client_out.write(b"* " + answer + b"\r\n")
+                        return
                     client_out.write(tag + b" " + answer + b"\r\n")
                 else:
                     client_out.write(self.interjects if b" FETCH " in line else b"")

@@ -4,20 +4,20 @@ import asyncio
 import ssl
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from agent.connectors.account import WATCHED, Arrival, Change, Cursor, Found, MailAccount, Query, Skimming, Ticket
-from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, Failing
+from agent.connectors.errors import ROUNDS_FOR_A_FAILING_MAIL, Failing, RetryLater
 from agent.connectors.found import MAX_CONVERSATION, PREVIEW_BYTES, SKIM_BYTES, earlier, moved_up
 from agent.connectors.imap import changes as imap_changes
 from agent.connectors.imap import filing
 from agent.connectors.imap import search as imap_search
 from agent.connectors.imap.folders import Folders, Ref
-from agent.connectors.imap.session import Client, ImapSession
+from agent.connectors.imap.session import Client, ImapSession, hung_up_over_one_mail
 from agent.connectors.imap.smtp import SmtpSender
 from agent.connectors.network import Network
 from agent.connectors.server import Server
@@ -102,11 +102,16 @@ class ImapAccount(SmtpSender, MailAccount):
         return await self._new_session().run_and_close(partial(imap_search.listing, self._folders, since))
 
     async def read(self, mails: Mapping[str, str | None]) -> dict[str, Found]:
-        return await self._session.run(partial(imap_search.read, self._folders, mails, PREVIEW_BYTES)) if mails else {}
+        def read(some: Mapping[str, str | None]) -> Awaitable[dict[str, Found]]:
+            return self._session.run(partial(imap_search.read, self._folders, some, PREVIEW_BYTES))
+
+        return await _around_damage(read, mails)
 
     async def skim(self, refs: Sequence[str]) -> dict[str, Found]:
-        skim = partial(imap_search.read, self._folders, dict.fromkeys(refs), SKIM_BYTES)
-        return await self._new_session().run_and_close(skim) if refs else {}
+        def skim(some: Mapping[str, str | None]) -> Awaitable[dict[str, Found]]:
+            return self._new_session().run_and_close(partial(imap_search.read, self._folders, some, SKIM_BYTES))
+
+        return await _around_damage(skim, dict.fromkeys(refs))
 
     async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
         return await self._session.run(partial(imap_search.fetch, self._folders, ref, message_id))
@@ -145,6 +150,21 @@ class ImapAccount(SmtpSender, MailAccount):
     def _inbox_position(self, client: Client) -> list[int | None]:
         status = self._folders.open(client, "inbox") or {}
         return [status.get(b"UIDVALIDITY"), status.get(b"UIDNEXT")]
+
+
+async def _around_damage(
+    read: Callable[[Mapping[str, str | None]], Awaitable[dict[str, Found]]], mails: Mapping[str, str | None]
+) -> dict[str, Found]:
+    """If the server hangs up over a damaged mail, the mails are read in halves until that one can be left out."""
+    try:
+        return await read(mails) if mails else {}
+    except RetryLater as error:
+        if not hung_up_over_one_mail(error):
+            raise
+    if not (half := len(mails) // 2):
+        return {}
+    items = list(mails.items())
+    return await _around_damage(read, dict(items[:half])) | await _around_damage(read, dict(items[half:]))
 
 
 def _start_idle(client: Client) -> int:

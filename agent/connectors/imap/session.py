@@ -44,6 +44,12 @@ def is_about_one_mail(error: Exception) -> bool:
     return not isinstance(error, IMAPClientAbortError) and (not is_passing(error) or "[SERVERBUG]" in str(error))
 
 
+def hung_up_over_one_mail(error: RetryLater) -> bool:
+    """By default, Dovecot closes the connection when a FETCH meets a damaged mail."""
+    cause = error.__cause__
+    return isinstance(cause, IMAPClientAbortError) and "FETCH failed" in str(cause) and not is_passing(cause)
+
+
 def fetch_in_batches(client: Client, uids: list[int], items: list[str]) -> Iterator[tuple[int, dict[bytes, Any]]]:
     """Servers limit the length of a command."""
     for at in range(0, len(uids), 500):

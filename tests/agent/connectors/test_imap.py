@@ -23,6 +23,7 @@ from tests.support.imap_relay import ImapRelay
 from tests.support.mail_servers import PASSWORD, SmtpServer, parse
 from tests.support.mails import mail
 from tests.support.providers import Box, id_of
+from tests.support.world import eventually
 
 pytestmark = pytest.mark.parametrize("box", ["imap"], indirect=True)
 
@@ -320,12 +321,6 @@ def yesterday():
     return datetime.now(UTC) - timedelta(days=1)
 
 
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.01)
-
-
 async def test_gmail_over_imap_lists_no_mail_a_second_time_from_all_mail(box):
     relay, client = box.server.relay, box.server.imap.client
     relay.adds, relay.rewrites = b" X-GM-EXT-1", {rb'X-GM-RAW "-in:inbox -in:sent -in:drafts"': b"UNDRAFT UNFLAGGED"}
@@ -360,11 +355,14 @@ async def test_a_damaged_mail_is_left_out_of_a_batch_but_a_busy_server_fails_it(
     uids = [box.server.imap.add(mail(subject=subject)) for subject in "ABCDE"]
     refs = await box.account.listing(yesterday())
     pattern = rb"FETCH \S*\b%d\b" % uids[1]
-    box.server.relay.refuses[pattern] = b"NO [SERVERBUG] Internal error"
-    assert sorted(each.mail.subject for each in (await box.account.skim(refs)).values()) == list("ACDE")
-    box.server.relay.refuses[pattern] = b"NO [UNAVAILABLE] Busy"
-    with pytest.raises(RetryLater):
-        await box.account.skim(refs)
+    for answer in (b"NO [SERVERBUG] Internal error", b"BYE FETCH failed: Internal error occurred."):
+        box.server.relay.refuses[pattern] = answer
+        for found in (await box.account.skim(refs), await box.account.read(dict.fromkeys(refs))):
+            assert sorted(each.mail.subject for each in found.values()) == list("ACDE")
+    for answer in (b"NO [UNAVAILABLE] Busy", b"BYE Server shutting down."):
+        box.server.relay.refuses[pattern] = answer
+        with pytest.raises(RetryLater):
+            await box.account.skim(refs)
 
 
 @pytest.mark.parametrize("during", ["_log_in", "listing"])
@@ -383,10 +381,10 @@ async def test_a_listing_that_hangs_holds_nothing_up_and_is_disconnected_when_ca
 
     monkeypatch.setattr(owner, during, hang)
     listing = asyncio.create_task(box.account.listing(yesterday()))
-    await until(reached.is_set)
+    await eventually(reached.is_set)
     assert await box.account.fetch(ref, None) == raw
     assert (relay.connections, listing.done()) == (2, False)
     listing.cancel()
     await asyncio.wait([listing])
     released.set()
-    await until(lambda: relay.connections == 1)
+    await eventually(lambda: relay.connections == 1)
