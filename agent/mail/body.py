@@ -15,7 +15,7 @@ ENCRYPTED = "[This mail is encrypted. Open it in your mail program to read it.]"
 _SIGNATURE = re.compile(r"application/(?:x-)?(?:pkcs7|pgp)-signature|application/applefile")
 _PICTURE_DATA = re.compile(rb"""(?<=["'(=])data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=%\r\n]*+""")
 # A tag that can be read as ASCII is wrong if it claims UTF-16.
-_META_CHARSET = re.compile(rb"""(?i)<meta[^<>]{0,200}?charset=["']?(?!utf-16|unicode)([\w-]+)""")
+META_CHARSET = re.compile(rb"""(?i)<meta[^<>]{0,200}?charset=["']?(?!utf-16|unicode)([\w-]+)""")
 _MAILS = ("message/rfc822", "message/global")
 _REPORTS = ("delivery-status", "disposition-notification", "feedback-report", "rfc822-headers", "global-headers")
 
@@ -121,7 +121,7 @@ class Body:
         label = part.parameters.get("charset", "").partition("(")[0]
         if part.type == "text/html":
             data = _PICTURE_DATA.sub(b"", part.content(), count=10_000)
-            if label.lower() in ("", "us-ascii") and (meta := _META_CHARSET.search(data, 0, 4096)):
+            if label.lower() in ("", "us-ascii") and (meta := META_CHARSET.search(data, 0, 4096)):
                 label = meta[1].decode()
         else:
             data = part.content(4 * MAX_MARKUP)

@@ -1,0 +1,1 @@
+"""Reading a mail's attachments as text and pictures for a model."""
