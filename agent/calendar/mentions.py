@@ -13,11 +13,21 @@ WEEKDAYS = (
     "sunday|sonntag|dimanche|domingo|domenica|zondag",
 )
 _FROM_TODAY = ("today|tonight|heute|aujourd.hui|hoy|oggi|hoje", "tomorrow|demain|domani|amanhã")
-_MONTH = (
-    r"(?:jan(?:uary?|vier)?|feb(?:ruary?)?|février|mar(?:ch|s)?|märz|apr(?:il)?|avril|ma[yi]|jun[ei]?|juin|jul[yi]?"
-    r"|juillet|aug(?:ust)?|août|sept?(?:ember|embre)?|o[ck]t(?:ober|obre)?|nov(?:ember|embre)?|de[cz](?:ember)?"
-    r"|décembre)\b"
+MONTHS = (
+    "jan(?:uary?|vier)?",
+    "feb(?:ruary?)?|février",
+    "mar(?:ch|s)?|märz",
+    "apr(?:il)?|avril",
+    "ma[yi]",
+    "jun[ei]?|juin",
+    "jul[yi]?|juillet",
+    "aug(?:ust)?|août",
+    "sept?(?:ember|embre)?",
+    "o[ck]t(?:ober|obre)?",
+    "nov(?:ember|embre)?",
+    "de[cz](?:ember)?|décembre",
 )
+_MONTH = rf"(?:{'|'.join(MONTHS)})\b"
 _DAY_OF_MONTH = re.compile(
     rf"\b\d{{4}}-\d\d-(\d\d)|(?<![:.\d])(\d\d?)(?:\.|st|nd|rd|th|er)? (?:of )?{_MONTH}"
     rf"|\b{_MONTH}\.? (\d\d?)(?![:.]?\d| ?[ap]m)|\bthe (\d\d?)(?:st|nd|rd|th)\b",
