@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from agent.connectors.providers import Accounts
+from agent.lookups.servers import LookupServers
 from agent.model.tracing import skip_threads_unless_tracing
 from bot import reactions
 from bot.mail.excluded_senders import screened
@@ -12,6 +13,7 @@ from bot.routes import all_features
 from bot.services import Services
 from bot.setup.address_lists import allowed_domains, excluded_senders
 from bot.setup.config import Config, load_config
+from bot.setup.lookups import lookup_servers
 from bot.setup.models import build_embedder, build_models
 from bot.setup.oauth_apps import build_access
 from bot.setup.settings import Settings, SetupError, reveal
@@ -45,6 +47,8 @@ async def open_services(settings: Settings, config: Config | None = None) -> Asy
         allowed_domains(settings)  # A mistake in it shows now, and not when someone next connects.
         accounts = Accounts(vault, db, locks, build_access(settings), partial(screened, excluded_senders(settings)))
         stack.push_async_callback(accounts.close)
+        lookups = LookupServers(lookup_servers(config))
+        stack.push_async_callback(lookups.close)
         yield Services(
             settings=settings,
             config=config,
@@ -56,6 +60,7 @@ async def open_services(settings: Settings, config: Config | None = None) -> Asy
             checkpoints=await stack.enter_async_context(Checkpoints.open(url)),
             vault=vault,
             accounts=accounts,
+            lookups=lookups,
             models=build_models(settings, config),
             embedder=build_embedder(settings, masked=config.guards.mask),
             slack=slack,

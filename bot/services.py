@@ -14,6 +14,7 @@ from aiohttp import web
 from agent.connectors.account import MailAccount
 from agent.connectors.providers import Accounts
 from agent.core.gates import Gate
+from agent.lookups.servers import LookupServers
 from agent.mail.message import Mail
 from agent.memory.embeddings import Embedder
 from agent.model.client import Models
@@ -52,6 +53,7 @@ class Services:
     checkpoints: Checkpoints
     vault: Vault
     accounts: Accounts
+    lookups: LookupServers
     models: Models
     embedder: Embedder | None
     slack: Slack

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import get_args
 
 from langchain_core.language_models import BaseChatModel
@@ -12,11 +13,13 @@ from slack_sdk.errors import SlackApiError
 from agent.connectors.calendars import check_calendar
 from agent.connectors.errors import ConnectorError, ReconnectNeeded
 from agent.core.gates import WRITE_EMAIL
+from agent.lookups.servers import LookupServers, Server
 from agent.mail.draft import Draft
 from agent.model.client import UNUSABLE, ModelFailed, Role, ask_for, failure_of
 from bot.app import identify, open_database, open_services
 from bot.services import Services
 from bot.setup.config import Config, load_config
+from bot.setup.lookups import lookup_servers
 from bot.setup.manifest import manifest
 from bot.setup.models import build_models
 from bot.setup.settings import Settings, SetupError, reveal
@@ -55,6 +58,8 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
     yield await _check("Slack connection", _connection(settings))
     async for finding in _models(settings, config):
         yield finding
+    for server in lookup_servers(config):
+        yield await _check(f"MCP server {server.name}", _lookup_server(server))
     if any(problem for _, problem in basics):
         yield "Mailboxes", "Not checked. Put Slack and the database right first."
         return
@@ -142,6 +147,17 @@ def _advice(problem: str, skill: str) -> str:
     if problem == UNUSABLE or "error 400" in problem:
         return f"It did not {skill}. {_OTHER_MODEL}"
     return problem if "should check" in problem else f"{problem} Check OPENAI_BASE_URL, and the provider's account."
+
+
+async def _lookup_server(server: Server) -> None:
+    lookups = LookupServers([replace(server, mailboxes=None)])
+    try:
+        _, problems = await lookups.tools("")
+    finally:
+        await lookups.close()
+    if problems:
+        by_hand = ", and run its command yourself to see what it prints" if server.command else ""
+        raise SetupError(f"{' '.join(problems)} Check mcp_servers.{server.name} in countersign.yml{by_hand}.")
 
 
 async def _mailbox(services: Services, mailbox: Mailbox) -> None:

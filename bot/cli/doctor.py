@@ -6,7 +6,7 @@ from bot.cli.running import load_settings, run
 
 
 def doctor() -> None:
-    """Check Slack, the database, the model and each mailbox, and say how to fix what is wrong."""
+    """Check Slack, the database, the model, each MCP server and each mailbox, and say how to fix what is wrong."""
 
     async def work() -> bool:
         from bot.cli.checks import examine

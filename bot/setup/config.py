@@ -1,4 +1,4 @@
-"""`countersign.yml`, read from the working folder: models, guards, review rules and other teams' agents."""
+"""`countersign.yml`, read from the working folder: models, guards, rules, MCP servers and other teams' agents."""
 
 import os
 import re
@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from agent.core.context import MODEL_CALLS
+from agent.mail.addresses import is_address
 from agent.model.client import Role
 from bot.setup.rules import MemberId, Rule, is_group
 from bot.setup.settings import SetupError
@@ -43,6 +44,24 @@ def _url(text: str) -> str:
     return text.rstrip("/")
 
 
+def _exact_url(text: str) -> str:
+    """An MCP server may answer only with the final slash, or only without it."""
+    _url(text)
+    return text
+
+
+def _address(text: str) -> str:
+    if not is_address(text):
+        raise Mistake(problem="should be a mailbox's address, like support@example.com.")
+    return text
+
+
+def _fits_a_header(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", secret.get_secret_value()):
+        raise Mistake(problem="should be one line of ASCII text, with no space around it.")
+    return secret
+
+
 def _template(text: str) -> str:
     for _, name, style, conversion in Formatter().parse(text):
         if name is not None and (style or conversion or not name.isidentifier()):
@@ -55,6 +74,15 @@ Secret = Annotated[SecretStr, BeforeValidator(lambda value: str(value) if isinst
 Name = Annotated[str, _like(r"[\w.-]{1,40}", "should be a name of up to 40 letters, digits, dots or dashes.")]
 Channel = Annotated[str, _like(r"[CG][A-Z0-9]+", "should be a channel's id, like C0123456: see its About tab.")]
 Members = Annotated[list[MemberId], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+ToolName = Annotated[
+    str, _like(r"[A-Za-z0-9_-]{1,64}", "is a name that models refuse. They take up to 64 of A-Z, a-z, 0-9, _ and -.")
+]
+HeaderName = Annotated[str, _like(r"[A-Za-z0-9_-]+", "should be a header's name, like X-Api-Key.")]
+HeaderValue = Annotated[Secret, AfterValidator(_fits_a_header)]
+Variable = Annotated[
+    SecretStr, BeforeValidator(lambda value: str(value).lower() if isinstance(value, int | float) else value)
+]
 
 
 class Section(BaseModel):
@@ -102,6 +130,33 @@ class ToolConfig(Section):
     max_calls: int | None = Field(default=None, ge=1)
 
 
+class McpServerConfig(Section):
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, Variable] = {}
+    url: Annotated[str, AfterValidator(_exact_url)] | None = None
+    token: HeaderValue | None = None
+    headers: dict[HeaderName, HeaderValue] = {}
+    tools: list[ToolName]
+    timeout: float = Field(default=10, gt=0, le=300)
+    mailboxes: list[Annotated[str, AfterValidator(_address)]] | None = None
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise Mistake(problem="needs either command (a program to run) or url, and not both.")
+        for key in ("token", "headers") if self.command else ("args", "env"):
+            if getattr(self, key):
+                raise Mistake(key, problem=f"does not go with {'command' if self.command else 'url'}. Remove it.")
+        if self.token and "authorization" in map(str.lower, self.headers):
+            raise Mistake("token", problem="does not go with an Authorization header. Keep one.")
+        if not self.tools:
+            raise Mistake("tools", problem="is empty. List the tools that may be called, and only ones that read.")
+        if self.mailboxes == []:
+            raise Mistake("mailboxes", problem="is empty. List their addresses, or remove it to allow every mailbox.")
+        return self
+
+
 class AgentConfig(Section):
     graph: str | None = None
     model: str | None = None
@@ -146,6 +201,7 @@ class Config(Section):
     guards: Guards = Guards()
     tools: dict[str, ToolConfig] = {}
     rules: list[Rule] = []
+    mcp_servers: dict[Name, McpServerConfig] = {}
     agents: dict[Name, AgentConfig] = {}
 
     _file: str = "countersign.yml"
@@ -178,6 +234,12 @@ class Config(Section):
         for name, agent in self.agents.items():
             if (first := taken.setdefault(agent.channel, name)) != name:
                 raise Mistake("agents", name, "channel", problem=f"is taken by {first}. Give each agent its own.")
+        listed_by: dict[str, str] = {}
+        for name, server in self.mcp_servers.items():
+            for place, tool in enumerate(server.tools):
+                if (first := listed_by.setdefault(tool, name)) != name:
+                    problem = f"is listed under {first} too. A model knows a tool only by its name, so keep one."
+                    raise Mistake("mcp_servers", name, "tools", place, problem=problem)
         return self
 
 

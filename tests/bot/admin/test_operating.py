@@ -2,6 +2,7 @@
 
 import json
 import logging
+from pathlib import Path
 
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,6 +12,7 @@ from bot.cli.checks import examine
 from bot.server import build_http, serving
 from bot.setup.logs import JsonLines
 from bot.setup.settings import Settings
+from tests.support.mcp_server import orders_server
 from tests.support.model import DRAFT, says, structured
 from tests.support.world import eventually
 
@@ -44,6 +46,19 @@ async def test_the_doctor_passes_a_sound_set_up_and_says_how_to_fix_each_fault(r
     found = await findings(world, slack_bot_token="xoxb-old", database_url=f"postgresql:///x?host={world.folder}")
     assert "Bot User OAuth Token" in found["Slack bot token"]
     assert "Check DATABASE_URL" in found["Database"]
+
+
+async def test_the_doctor_asks_each_mcp_server_for_its_listed_tools(world):
+    world.model.usual["Sum"] = structured(total=5)
+    async with orders_server() as url:
+        listed = {
+            "orders": {"url": url, "tools": ["find_order"]},
+            "billing": {"url": url, "tools": ["find_invoice"], "mailboxes": ["accounts@acme.example"]},
+        }
+        Path("countersign.yml").write_text(json.dumps({"mcp_servers": listed}))
+        found = await findings(world)
+    assert found["MCP server orders"] is None
+    assert found["MCP server billing"].startswith("billing has no tool called find_invoice. Check mcp_servers.billing")
 
 
 async def test_metrics_count_decisions_sends_and_tokens_and_readiness_follows_slack(robin, world):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from bot.setup.config import Config, load_config
+from bot.setup.lookups import lookup_servers
 from bot.setup.models import build_models
 from bot.setup.settings import Settings, SetupError
 from tests.support.world import ROOT
@@ -35,6 +36,7 @@ agents:
       - {tool: issue_refund, args: {amount: {over: 100}, country: NO}, quorum: 2}
 """
 AGENT = "agents:\n  a:\n    graph: ./a.py:graph\n    channel: C1\n    approvers: [U1]\n"
+MCP = "mcp_servers:\n  orders:\n    url: https://orders.example/mcp/\n    tools: [find_order]\n"
 
 
 @pytest.fixture
@@ -104,6 +106,17 @@ def test_the_example_file_is_valid(monkeypatch):
             "rules[1].args.n.ovr is not a key that I know. Did you mean over?",
         ),
         (AGENT + "    timers: {expire_after: soon}", "line 6: agents.a.timers.expire_after is wrong: “soon” is not"),
+        (MCP + "    command: orders", "line 2: mcp_servers.orders needs either command"),
+        ("mcp_servers:\n  orders: {tools: [a]}", "line 2: mcp_servers.orders needs either command"),
+        ("mcp_servers:\n  orders: {command: a}", "line 2: mcp_servers.orders.tools is missing."),
+        (MCP.replace("find_order", ""), "line 4: mcp_servers.orders.tools is empty."),
+        (MCP.replace("find_order", "orders.find"), "line 4: mcp_servers.orders.tools[1] is a name that models refuse."),
+        (MCP + MCP[13:].replace("orders:", "shop:"), "line 7: mcp_servers.shop.tools[1] is listed under orders too."),
+        (MCP + "    env: {A: b}", "line 5: mcp_servers.orders.env does not go with url."),
+        (MCP + "    token: tökén", "line 5: mcp_servers.orders.token should be one line of ASCII"),
+        (MCP + "    token: a\n    headers: {authorization: b}", "line 5: mcp_servers.orders.token does not go with an"),
+        (MCP + "    mailboxes: []", "line 5: mcp_servers.orders.mailboxes is empty."),
+        (MCP + "    mailboxes: [support]", "line 5: mcp_servers.orders.mailboxes[1] should be a mailbox's address"),
         ("rules:\n  - {tool: write_email, quorum: 0}", "line 2: rules[1].quorum must be 1 or more"),
         ("roles:\n  triage: cheap", "line 2: roles.triage.model names cheap, which is not under models."),
         ("roles:\n  drafting: {}", "line 2: roles.drafting should be 'triage', 'draft',"),
@@ -124,6 +137,21 @@ def test_a_mistake_is_reported_with_its_key_and_line(load, text, message):
     with pytest.raises(SetupError) as raised:
         load(text)
     assert str(raised.value).startswith("countersign.yml, line ") and message in str(raised.value)
+
+
+def test_mcp_servers_get_their_settings_as_typed_and_show_no_secret(load):
+    more = "    token: ${KEY}\n    headers: {X-Shop: 7}\n    mailboxes: [support@acme.example]\n"
+    program = "  stock: {command: stock, args: [--port, 80], env: {DEBUG: true, KEY: ${KEY}}, tools: [a], timeout: 3}"
+    orders, stock = lookup_servers(config := load(MCP + more + program))
+    assert (orders.url, orders.timeout) == ("https://orders.example/mcp/", 10)
+    assert orders.headers == {"X-Shop": "7", "Authorization": "Bearer sk: {not yaml} #1"}
+    assert (orders.mailboxes, stock.mailboxes) == (("support@acme.example",), None)
+    assert (stock.args, stock.env, stock.timeout) == (
+        ("--port", "80"),
+        {"DEBUG": "true", "KEY": "sk: {not yaml} #1"},
+        3,
+    )
+    assert "not yaml" not in repr((config, orders, stock))
 
 
 def test_all_mistakes_are_reported_at_once_and_without_secrets(load):

@@ -1,0 +1,1 @@
+"""Look-ups on the MCP servers that the operator lists."""
