@@ -15,10 +15,12 @@ from bot.mail import excluded_senders, put_away, send
 from bot.mailboxes import card_links
 from bot.memory import clicks as memory_clicks
 from bot.memory import learn
+from bot.past import index
 from bot.services import Services
 from bot.slack.card import Card, Extras
 from bot.slack.payloads import Said
 from bot.teams import channels, claims, timers
+from store import indexes
 from store.database import Sql
 from store.effects import Effect
 from store.mailboxes import Mailbox
@@ -32,6 +34,7 @@ async def starting(services: Services) -> None:
     await startup.set_up_desks(services)
     await startup.check_graphs(services)
     await excluded_senders.screen_stored_mail(services)
+    await index.catch_up(services)
 
 
 async def heard(services: Services, sql: Sql, said: Said) -> None:
@@ -44,7 +47,13 @@ async def heard(services: Services, sql: Sql, said: Said) -> None:
 async def connected(services: Services, sql: Sql, mailbox: Mailbox) -> None:
     """A mailbox was connected."""
     await learn.after_connecting(sql, mailbox)
+    await indexes.refresh(sql, mailbox.id)
     await digest.start_digests(services, sql, mailbox)
+
+
+async def mail_seen(services: Services, mailbox: Mailbox, ref: str, mail: Mail) -> None:
+    """Intake came across a mail in the inbox or in Sent, perhaps not for the first time."""
+    await index.expect(services, mailbox, ref, mail)
 
 
 async def mail_arrived(services: Services, sql: Sql, mailbox: Mailbox, stored: StoredMail, mail: Mail) -> None:

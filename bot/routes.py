@@ -28,6 +28,7 @@ from bot.inbox.feature import INBOX
 from bot.mail.feature import MAIL
 from bot.mailboxes.feature import MAILBOXES
 from bot.memory.feature import MEMORY
+from bot.past.feature import PAST
 from bot.services import ActionType, Feature, Services
 from bot.setup.config import Config
 from bot.setup.settings import Settings, reveal
@@ -45,7 +46,7 @@ _TRY_AGAIN = "Slack did not answer my checks, so nothing changed. Try again in a
 
 
 def all_features(settings: Settings, config: Config) -> Feature:
-    features = (APPROVALS, MAIL, TEAMS, MEMORY, MAILBOXES, CALENDAR, INBOX, CONVERSATION, ADMIN)
+    features = (APPROVALS, MAIL, TEAMS, MEMORY, PAST, MAILBOXES, CALENDAR, INBOX, CONVERSATION, ADMIN)
     return joined(*features, external_agents(settings, config))
 
 

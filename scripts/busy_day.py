@@ -91,8 +91,7 @@ async def _waiting_cards(robin: Person, ana: Person, team: Team) -> None:
     await team.asks("refund A1")
 
     world.model.will("Wording", structured(subject="The trip", body=TO_DANA))
-    asks_a_worker = calls("draft", instruction="Say that I am in", to=["dana@other.example"])
-    world.model.will("tools", asks_a_worker, drafts(TO_DANA, to=["dana@other.example"], subject="The trip"))
+    world.model.will("tools", calls("draft", instruction="Say that I am in", to=["dana@other.example"]))
     await robin.says("From now on, keep it short. Email dana@other.example from robin@acme.example to say I am in")
 
 

@@ -25,6 +25,8 @@ class Details(BaseModel, frozen=True, extra="allow", validate_by_name=True):
     """Addresses that are not new to the conversation, in lower case."""
     memories: list[int] = []
     """The memories that the model was given."""
+    completed: Literal["chosen", "filled", ""] = ""
+    """Set if a person's version keeps the model's wording: it is one of its alternatives, or has its blanks filled."""
 
     @classmethod
     def of(cls, action: "Action") -> Self:

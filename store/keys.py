@@ -10,7 +10,12 @@ from cryptography.fernet import Fernet
 from store.database import Sql
 from store.vault import Vault, key_in
 
-_SEALED = {"workspaces": ("team_id", "key_check"), "mailboxes": ("id", "secret"), "sign_ins": ("id", "secret")}
+_SEALED = {
+    "workspaces": ("team_id", "key_check"),
+    "mailboxes": ("id", "secret"),
+    "sign_ins": ("id", "secret"),
+    "indexes": ("id", "key"),
+}
 
 
 def process_name(vault: Vault) -> str:

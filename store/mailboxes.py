@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from store.database import Sql
+
+Indexing = Literal["off", "on", "hosted"]
+"""Whether drafts use past mail. "hosted" also lets all of it go to a hosted embedding model."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Mailbox:
     removed_at: datetime | None
     owner: str
     channel: str | None
+    indexing: Indexing = "on"
 
 
 _SELECT = "SELECT m.*, d.owner, d.channel FROM mailboxes m JOIN desks d ON d.id = m.desk_id WHERE m.team_id = $1"
@@ -81,6 +85,10 @@ async def save(sql: Sql, mailbox: Mailbox) -> None:
            WHERE id = $1""",
         *(mailbox.id, mailbox.name, mailbox.aliases, mailbox.config, mailbox.secret),
     )
+
+
+async def set_indexing(sql: Sql, mailbox_id: int, indexing: Indexing) -> None:
+    await sql.execute("UPDATE mailboxes SET indexing = $2 WHERE id = $1", mailbox_id, indexing)
 
 
 async def move_cursor(sql: Sql, mailbox_id: int, cursor: dict[str, Any]) -> None:

@@ -87,7 +87,8 @@ async def mails_on_waiting_cards(sql: Sql, team_id: str) -> dict[int, int]:
 
 def _erased(action: dict[str, Any]) -> dict[str, Any]:
     bare = {"kind": ERASED, "name": ERASED, "args": {}, "allowed": [], "call_id": "", "description": "", "details": {}}
-    return bare | {"was": action.get("was", action["kind"])}
+    kept = {name: value for name, value in action.get("details", {}).items() if name == "completed"}
+    return bare | {"was": action.get("was", action["kind"]), "details": kept}
 
 
 async def _prune_threads(db: Database, team_id: str, cutoff: datetime) -> int:

@@ -31,6 +31,9 @@ class Figures:
     waiting: int
     sent: int
     unedited: int
+    filled_in: int
+    drafts: int
+    """All that have ended: sent, rejected or closed."""
     rejected: int
     median_seconds: float | None
 
@@ -66,17 +69,18 @@ async def page(
 
 
 async def figures(sql: Sql, mailbox_id: int, desk_id: int, since: datetime) -> Figures:
-    """A mailbox's statistics. A sent draft counts as unedited if nobody changed it or asked for another."""
+    """A sent draft is unedited if nobody changed it or asked for another. Choosing is no change."""
     row = await sql.fetchrow(
         """WITH recent AS (
                SELECT a.state, a.outcome, d.created_at - a.created_at AS took,
                       coalesce(now_.action->>'was', now_.action->>'kind') AS kind,
+                      now_.action->'details'->>'completed' AS completed,
                       NOT EXISTS (
                           SELECT FROM versions v
                           LEFT JOIN decisions e ON (e.approval_id, e.version) = (v.approval_id, v.number)
                           WHERE v.approval_id = a.id
-                            AND (v.author IS NOT NULL OR (
-                                e.kind = 'respond' AND coalesce(v.action->>'was', v.action->>'kind') = 'draft'))
+                            AND (v.author IS NOT NULL AND v.action->'details'->>'completed' IS DISTINCT FROM 'chosen'
+                                 OR (e.kind = 'respond' AND coalesce(v.action->>'was', v.action->>'kind') = 'draft'))
                       ) AS untouched
                FROM approvals a
                JOIN versions now_ ON (now_.approval_id, now_.number) = (a.id, a.version)
@@ -86,6 +90,8 @@ async def figures(sql: Sql, mailbox_id: int, desk_id: int, since: datetime) -> F
                   count(*) FILTER (WHERE state <> 'settled') AS waiting,
                   count(*) FILTER (WHERE outcome = 'done' AND kind = 'draft') AS sent,
                   count(*) FILTER (WHERE outcome = 'done' AND kind = 'draft' AND untouched) AS unedited,
+                  count(*) FILTER (WHERE outcome = 'done' AND kind = 'draft' AND completed = 'filled') AS filled_in,
+                  count(*) FILTER (WHERE state = 'settled' AND kind = 'draft') AS drafts,
                   count(*) FILTER (WHERE outcome = 'rejected' AND kind = 'draft') AS rejected,
                   percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM took))
                       FILTER (WHERE outcome IN ('done', 'rejected')) AS median_seconds

@@ -4,7 +4,7 @@ It knows only the wordings in `mentions`, on the owner's clock. The person's rev
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -35,11 +35,15 @@ class CheckAnnouncement(AgentMiddleware[AgentState[Any], Context]):
         calls = answer.tool_calls if isinstance(answer, AIMessage) else []
         # Only a draft proposed on its own is checked: one that comes with another tool call is dropped anyway.
         if calls and all("body" in call["args"] for call in calls):
-            await _check(str(calls[0]["args"].get("body")), await Turn.of(Run.of(request.state, context)), context)
+            await check_announcement(calls[0]["args"], Run.of(request.state, context))
         return response
 
 
-async def _check(body: str, turn: Turn, context: Context) -> None:
+async def check_announcement(draft: Mapping[str, Any], run: Run) -> None:
+    """Raises `Malformed`. The draft's arguments may not have been validated yet."""
+    others = draft["alternatives"] if isinstance(draft.get("alternatives"), list) else []
+    body = "\n\n".join(str(each.get("body")) for each in (draft, *others) if isinstance(each, Mapping))
+    turn, context = await Turn.of(run), run.context
     if proposed := turn.proposed():
         booked, now = await turn.booked(context), await context.now()
         for meeting in proposed:

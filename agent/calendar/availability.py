@@ -37,7 +37,7 @@ class Period(BaseModel):
 
 
 async def report(context: Context, period: Period, correspondents: Sequence[str], *, titles: bool) -> str:
-    """The owner's free time, as text for a model. Pass `titles=False` for a reply, so no event title can leak."""
+    """The owner's free time, as text for a model. With `titles`, the events are listed too."""
     if not await has_calendar(context.accounts, context.mailbox):
         return "No calendar is connected to this mailbox, so the owner's free time is unknown."
     now = await context.now()
@@ -61,7 +61,7 @@ async def report(context: Context, period: Period, correspondents: Sequence[str]
         lines += [f"- {at:%a} {at.day} {at:%b %H:%M} (start={at.isoformat()})" for at in local]
     else:
         lines.append(f"No time is free for {minutes} minutes on these days.")
-    return "\n".join([*lines, *(_agenda(events, days, rules.zone) if titles else [])])
+    return "\n".join([*lines, *(_fenced(agenda(events, days, rules.zone)) if titles else [])])
 
 
 async def rules_for(context: Context, now: datetime, correspondents: Sequence[str]) -> Rules:
@@ -126,12 +126,16 @@ def _day_line(day: date, spans: Sequence[Span], events: Sequence[Busy], rules: R
     return f"{day:%a %Y-%m-%d} ({offset[:3]}:{offset[3:]}): {times or 'nothing free'}"
 
 
-def _agenda(events: Sequence[Busy], days: Sequence[date], zone: tzinfo) -> list[str]:
+def agenda(events: Sequence[Busy], days: Sequence[date], zone: tzinfo) -> list[str]:
+    """A line for each event from the first of these days to the last. Titles are untrusted text."""
     start, end = moment(days[0], zone), moment(days[-1] + _DAY, zone)
-    lines = [
+    return [
         f"{e.start.astimezone(zone):%a %Y-%m-%d %H:%M} to {e.end.astimezone(zone):%a %H:%M}: {e.title[:80] or 'Busy'}"
         for e in events
         if e.overlaps(start, end) and not e.problem
     ]
+
+
+def _fenced(lines: list[str]) -> list[str]:
     more = [f"[{len(lines) - _EVENTS_SHOWN} more are not shown]"] if len(lines) > _EVENTS_SHOWN else []
     return ["In the calendar:", fence("\n".join(lines[:_EVENTS_SHOWN])), *more] if lines else []

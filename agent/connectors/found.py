@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
-from agent.connectors.account import Cursor, Found, Place
+from agent.connectors.account import Cursor, Found, Place, Query
 from agent.mail.message import Mail, Unreadable
 from agent.mail.reader import read_mail
 
@@ -58,3 +58,12 @@ def moved_up(cursor: Cursor) -> Cursor:
 def as_phrase(text: str) -> str:
     """Text that can stand between double quotes in Gmail's or Outlook's search without ending them."""
     return " ".join(re.sub(r'["\\“”„]', " ", text).split())
+
+
+def matches(mail: Mail, query: Query) -> bool:
+    """Whether the mail has the words, the people and the subject that the query asks for."""
+    recipients = " ".join(map(str, (*mail.to, *mail.cc)))
+    everything = " ".join((mail.subject, str(mail.sender), recipients, mail.full_text, *map(str, mail.attachments)))
+    wanted = [(query.sender, str(mail.sender)), (query.recipient, recipients), (query.subject, mail.subject)]
+    wanted += [(term, everything) for term in query.terms]
+    return all(" ".join(part.casefold().split()) in " ".join(whole.casefold().split()) for part, whole in wanted)

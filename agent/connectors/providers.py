@@ -79,14 +79,14 @@ class Accounts:
         self._wrap = wrap
         self._db = db
         self._locks = locks
-        self._vault = vault
+        self.vault = vault
         self._open: dict[int, tuple[int, MailAccount]] = {}
 
     async def of(self, mailbox: Mailbox) -> MailAccount:
         revision, account = self._open.get(mailbox.id, (0, None))
         if account and mailbox.secret and revision >= mailbox.revision:
             return account
-        stored = StoredLogin(self._db, self._locks, self._vault, mailbox.id)
+        stored = StoredLogin(self._db, self._locks, self.vault, mailbox.id)
         secrets = self.secrets_of(mailbox)
         opened = open_account(mailbox.provider, mailbox.address, mailbox.config, secrets, self.access, stored)
         fresh = self._wrap(mailbox, opened)
@@ -98,7 +98,7 @@ class Accounts:
     def secrets_of(self, mailbox: Mailbox) -> Json:
         if mailbox.secret is None:
             raise ReconnectNeeded(f"{mailbox.address} is no longer connected.")
-        return self._vault.open(mailbox.secret)
+        return self.vault.open(mailbox.secret)
 
     async def forget(self, mailbox_id: int) -> None:
         if opened := self._open.pop(mailbox_id, None):

@@ -1,131 +1,162 @@
-"""The draft worker: words a reply, a forward or a new mail. Code decides what it answers, and so how it threads."""
+"""The draft worker: words a reply, a forward or a new mail. Code then proposes it, so no model has to type it again."""
 
 import json
 import re
+import uuid
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 from pydantic import BaseModel, Field, ValidationError
 
+from agent.calendar.announcements import check_announcement
 from agent.connectors.account import Query
 from agent.conversation.lookup import CannotDo, Named
-from agent.conversation.summary_worker import within_window
-from agent.conversation.turn import Result, Turn, artifacts, in_turn, since
-from agent.core.fence import fence
-from agent.core.gates import Gate, MailDetails, Proposal, ending_of, owner_words
+from agent.conversation.turn import Result, Turn, artifacts, since
+from agent.core.fence import fence, show_conversation
+from agent.core.gates import WRITE_EMAIL, Gate, MailDetails, ending_of
+from agent.core.proposals import Malformed, faults_in
+from agent.core.sources import Grounds
 from agent.mail.addresses import parse_addresses
-from agent.mail.draft import Draft, reply_recipients, reply_subject, unique
+from agent.mail.draft import reply_recipients, reply_subject, unique
 from agent.mail.message import Mail
 from agent.memory.recall import guidance
-from agent.model.client import UNUSABLE, ModelFailed, ask_for
+from agent.model.client import ATTEMPTS, UNUSABLE, ModelFailed, ask_for
+from agent.past.terms import Topic
 from agent.reply import drafter
-from store import mails
-from store.actions import Details
+from agent.reply.briefing import Briefing, Wanted, following
+from agent.reply.consult import briefed, looked_up
+from agent.reply.drafter import Offer, Reply
 
+FORWARD_EMAIL, SAVE_DRAFT = "forward_email", "save_draft"
+_TOOLS = (WRITE_EMAIL.name, FORWARD_EMAIL, SAVE_DRAFT)
 _TASK = (
-    "Say what the owner asked you to say. State a meeting as arranged only if it is listed as approved, at exactly "
-    "that time. A forward carries its own attachments."
+    "Say what the owner asked you to say: that much is decided. State a meeting as arranged only if it is listed as "
+    "approved, at exactly that time. A forward carries its own attachments."
 )
-
 _CHECKED_RECIPIENTS = 10
 
 
 class Commission(BaseModel):
-    """The draft worker: word a reply, a forward or a new mail, or revise one. It sends nothing."""
+    """Word or revise a reply, a forward or a new mail, and show it on a card. It looks up past mail itself."""
 
-    instruction: str = Field(
-        description="What the mail should say. Pass on any fact from another worker that it needs, such as free times"
-    )
-    mail: str = Field(default="", description="The mail to answer or forward, such as e12. Empty for a new mail")
+    instruction: str = Field(description="What it should say, with any free times")
+    mail: str = Field(default="", description="The one to answer or forward, such as e12")
     forward: bool = False
-    to: list[str] = Field(default=[], description="Addresses. Empty for a reply to everyone on the mail")
+    save: bool = Field(default=False, description="To Drafts, unsent")
+    to: list[str] = Field(default=[], description="Addresses. Empty to reply to all")
     cc: list[str] = []
+    more_to_do: bool = Field(default=False, description="True if the request has steps left after this mail")
 
 
-class Wording(BaseModel):
+class Wording(Offer):
     """The text of one mail."""
 
     subject: str
     body: str = Field(description="Plain text, from greeting to sign-off, with no quoted mail")
 
 
+def gate_for_drafts(gate: Gate) -> Gate:
+    """Only code calls it, with what this worker wrote."""
+    return replace(gate, is_offered=lambda run: False)
+
+
 async def draft(asked: Commission, turn: Turn) -> Result:
-    context = turn.context
+    context, me = turn.context, turn.context.me
     named = next(iter(await turn.to_act_on(*filter(None, [asked.mail]))), None)
-    if asked.forward and not named:
-        raise CannotDo("Name the mail to forward.")
+    if asked.forward and (not named or asked.save):
+        raise CannotDo("A forward cannot be saved to Drafts." if named else "Name the mail to forward.")
     mail = await turn.lookup.whole(named) if named else None
-    to, cc = _recipients(asked, None if asked.forward else mail, turn)
-    job = [named.id if named else None, asked.forward, None if named and not asked.forward else sorted(to)]
+    answered = None if asked.forward else mail
+    earlier = _to_revise(turn, [named.id if named else None, asked.forward])
+    to, cc = _recipients(asked, answered, earlier, turn)
+    job = [named.id if named else None, asked.forward, None if answered else sorted(to)]
     if job in _finished(turn):
         raise CannotDo("That mail is already done. Do not propose it again.")
 
-    conversation = await turn.lookup.conversation(named) if named else []
-    learned = await guidance(context, [*to, *cc], f"{mail.subject if mail else ''}\n{turn.words}")
-    me = context.me
-    system = drafter.instructions(_TASK, me, await context.now(), learned.text)
-    brief = _brief(asked, to, named, mail, conversation, turn)
-    messages = [SystemMessage(system), HumanMessage(brief)]
-    wording = await ask_for(Wording, turn.host.models("draft"), [*messages])
-    subject = wording.subject if not mail else _forward_subject(mail) if asked.forward else reply_subject(mail)
-    try:
-        written = Draft(to=to, cc=cc, subject=subject, body=wording.body)
-    except ValidationError:
-        raise ModelFailed(UNUSABLE) from None
-
+    said = f"{turn.words[-4000:]}\n{asked.instruction[:4000]}"
     if named and mail:
+        conversation = await _conversation(named, mail, turn)
         stored = await turn.host.keep(named.mailbox, named.ref, mail)
-        details = drafter.reply_details(stored.id, mail, [each.mail for each in conversation], me)
+        details = drafter.reply_details(stored.id, mail, conversation, me)
+        wanted = following(conversation, stored, to, said)
     else:
-        details = MailDetails(sender=me.sender_for(None), known=await _written_to_before(written, turn))
+        details = MailDetails(sender=me.sender_for(None), known=await _written_to_before([*to, *cc], turn))
+        wanted = Wanted(Topic("", said), to)
+    sources = [*([] if asked.forward else await Briefing(context, wanted).gather()), *looked_up(turn.messages, context)]
+    learned = await guidance(context, [*to, *cc], f"{mail.subject if mail else ''}\n{turn.words}")
+    system = await drafter.instructions_in(context, _TASK, learned.text)
+    task = _task(asked, to, wanted.conversation, earlier, turn)
+    subject = "" if earlier or not mail else reply_subject(mail) if answered else _forward_subject(mail)
+    reply = await _worded([system, briefed(sources, task)], {"to": to, "cc": cc}, subject, turn)
+
     files = mail.attachments if mail and asked.forward else []
     details = details.model_copy(update={"memories": learned.ids, "attachments": files})
-    tools = "forward_email" if asked.forward else "write_email, or save_draft if it is to go to Drafts,"
-    text = f"Call {tools} with exactly this:\n{fence(json.dumps(written.model_dump(), ensure_ascii=False))}"
-    work = {"job": job, "forward": asked.forward, "body": written.body, "details": details.stored()}
-    return Result(text, [named] if named else [], draft=work)
+    grounds = Grounds(_told(system.text, wanted.conversation, turn), sources)
+    proposal = await drafter.finished(reply, answered, context, turn.words, details, grounds)
+    tool = FORWARD_EMAIL if asked.forward else SAVE_DRAFT if asked.save else WRITE_EMAIL.name
+    work = {"id": uuid.uuid4().hex, "job": job, "tool": tool, "more_to_do": asked.more_to_do}
+    work |= {"args": proposal.args, "details": proposal.details.stored()}
+    return Result("It is worded, and goes on a card by itself.", [named] if named else [], draft=work)
 
 
-def gate_for_drafts(gate: Gate, *, forwards: bool = False) -> Gate:
-    """Adapts a gate so that it is offered only after the draft worker has written a mail of its kind."""
+def drafts_in(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
+    """What this worker wrote. Release 0.1.0 left its drafts to the supervisor, and those have no id."""
+    return [work for each in artifacts(messages) if (work := each.get("draft")) and "id" in work]
 
-    def worded(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
-        # Ignore drafts from before the last approval or rejection: what they say may be out of date.
-        work = (each.get("draft") for each in artifacts(since(messages, "done", "rejected")))
-        return [each for each in work if each and each["forward"] == forwards]
 
-    async def prepare(proposed: Draft, turn: Turn) -> Proposal:
-        # If there are several drafts, take the one most like the proposed text. The latest wins a tie.
-        context, words, candidates = turn.context, proposed.body.split()[:500], reversed(worded(turn.messages))
-        work = max(candidates, key=lambda each: SequenceMatcher(None, each["body"].split()[:500], words).ratio())
-        details, answered = Details(**work["details"]), None
-        if details.mail_id and not forwards:
-            answered = Mail.model_validate((await mails.get(context.db, context.mailbox.id, details.mail_id)).content)
-            if not owner_words(turn.messages):
-                proposed = proposed.model_copy(update={"subject": ""})
-        return Proposal((await drafter.finished(proposed, answered, context, turn.words)).model_dump(), details)
+def is_a_sent_draft(message: AnyMessage) -> bool:
+    return ending_of(message) == "done" and message.name in _TOOLS
 
-    return replace(gate, prepare=in_turn(prepare), is_offered=lambda run: bool(worded(run.messages)))
+
+async def _worded(messages: list[BaseMessage], recipients: dict[str, list[str]], subject: str, turn: Turn) -> Reply:
+    correction: list[BaseMessage] = []
+    for _ in range(ATTEMPTS):
+        wording = await ask_for(Wording, turn.host.models("draft"), [*messages, *correction])
+        try:
+            reply = Reply.model_validate(wording.model_dump() | recipients | {"subject": subject or wording.subject})
+            await check_announcement(reply.model_dump(), turn.run)
+        except (ValidationError, Malformed) as error:
+            fault = f"{faults_in(error)}." if isinstance(error, ValidationError) else error
+            correction = [HumanMessage(f"Your last answer could not be used: {fault} Answer again.")]
+        else:
+            return reply
+    raise ModelFailed(UNUSABLE)
 
 
 def _finished(turn: Turn) -> list[Any]:
-    jobs, last = [], None
+    """The jobs whose mail was approved. A card holds the draft with its body, or else the latest of 0.1.0's."""
+    jobs, last, written = [], None, drafts_in(turn.messages)
     for message in turn.messages:
         last = next((each["draft"] for each in artifacts([message]) if each.get("draft")), last)
-        if last and ending_of(message) == "done" and message.name in ("write_email", "forward_email", "save_draft"):
+        for call in message.tool_calls if isinstance(message, AIMessage) else []:
+            last = next((each for each in reversed(written) if each["args"] == call["args"]), last)
+        if last and is_a_sent_draft(message):
             jobs.append(last["job"])
     return jobs
 
 
-def _recipients(asked: Commission, answering: Mail | None, turn: Turn) -> tuple[list[str], list[str]]:
+def _to_revise(turn: Turn, job: list[Any]) -> dict[str, Any] | None:
+    """The draft on the card that the person has just replied to, unless that answers another mail."""
+    replied = [m for m in since(turn.messages, "done", "rejected") if ending_of(m) == "responded" and m.name in _TOOLS]
+    if not replied or not isinstance(last := replied[-1], ToolMessage):
+        return None
+    args = _calls(turn)[last.tool_call_id]
+    its_job = next((each["job"] for each in drafts_in(turn.messages) if each["args"] == args), job)
+    return args if its_job[:2] == job else None
+
+
+def _recipients(
+    asked: Commission, answering: Mail | None, earlier: dict[str, Any] | None, turn: Turn
+) -> tuple[list[str], list[str]]:
     try:
         to, cc = (parse_addresses("\n".join(each)) for each in (asked.to, asked.cc))
     except ValueError as error:
         raise CannotDo(f"{error} Find it with triage, or ask the person.") from None
-    if answering and not to:
+    if earlier and not to:
+        to, cc = earlier["to"], unique([*earlier.get("cc", []), *cc])
+    elif answering and not to:
         to, everyone_else = reply_recipients(answering, turn.context.me)
         cc = unique([*everyone_else, *cc])
     if not to:
@@ -133,26 +164,41 @@ def _recipients(asked: Commission, answering: Mail | None, turn: Turn) -> tuple[
     return to, cc
 
 
-def _brief(
-    asked: Commission, to: list[str], named: Named | None, mail: Mail | None, conversation: list[Named], turn: Turn
+async def _conversation(named: Named, mail: Mail, turn: Turn) -> list[Mail]:
+    """The whole conversation, with the mail to answer last even if others followed it."""
+    return [*(each.mail for each in await turn.lookup.conversation(named) if each.id != named.id), mail]
+
+
+def _task(
+    asked: Commission, to: list[str], conversation: Sequence[Mail], earlier: dict[str, Any] | None, turn: Turn
 ) -> str:
     parts = [f"Write a new mail to {', '.join(to)}."]
-    if named and mail:
-        whole = Named(named.id, named.mailbox, named.ref, named.fingerprint, mail)
-        mails = conversation if named.id in [each.id for each in conversation] else [*conversation, whole]
+    if conversation:
         task = f"Write a short note to {', '.join(to)}, to go above a forward of" if asked.forward else "Reply to"
-        parts = [f"{task} [{named.name}].", within_window(mails)[0]]
-    proposed = {call["id"]: call for m in turn.messages if isinstance(m, AIMessage) for call in m.tool_calls}
-    for message in turn.messages:
-        if isinstance(message, ToolMessage) and message.name == "schedule_meeting":
-            meeting = fence(json.dumps(proposed[message.tool_call_id]["args"], ensure_ascii=False))
-            if ending_of(message) in ("done", "rejected"):
-                parts.append(f"A meeting was proposed:\n{meeting}\n{message.text}")
-    open_now = since(turn.messages, "done", "rejected")
-    if shown := [m for m in open_now if isinstance(m, ToolMessage) and ending_of(m) == "responded"]:
-        parts.append(f"The earlier draft:\n{fence(proposed[shown[-1].tool_call_id]['args'].get('body', ''))}")
+        parts = [f"{task} the last mail below.\n{show_conversation(conversation)}"]
+    parts += _meetings(turn)
+    if earlier:
+        parts.append(f"The earlier draft:\n{fence(json.dumps(earlier, ensure_ascii=False))}")
     parts += [f"The owner's words:\n{turn.words[-12_000:]}", f"What this mail should say:\n{asked.instruction[:4000]}"]
     return "\n\n".join(parts)
+
+
+def _meetings(turn: Turn) -> list[str]:
+    return [
+        f"A meeting was proposed:\n{fence(json.dumps(_calls(turn)[m.tool_call_id], ensure_ascii=False))}\n{m.text}"
+        for m in turn.messages
+        if isinstance(m, ToolMessage) and m.name == "schedule_meeting" and ending_of(m) in ("done", "rejected")
+    ]
+
+
+def _told(system: str, conversation: Sequence[Mail], turn: Turn) -> str:
+    """What a figure may rest on. The instruction is left out, because a model wrote it."""
+    results = [m.text for m in turn.messages if isinstance(m, ToolMessage) and m.name == "schedule"]
+    return "\n".join([system, show_conversation(conversation), turn.words, *_meetings(turn), *results])
+
+
+def _calls(turn: Turn) -> dict[str | None, dict[str, Any]]:
+    return {call["id"]: call["args"] for m in turn.messages if isinstance(m, AIMessage) for call in m.tool_calls}
 
 
 def _forward_subject(mail: Mail) -> str:
@@ -160,9 +206,9 @@ def _forward_subject(mail: Mail) -> str:
     return subject if re.match(r"fwd?\s*:", subject, re.I) else f"Fwd: {subject}".strip()
 
 
-async def _written_to_before(written: Draft, turn: Turn) -> list[str]:
+async def _written_to_before(recipients: list[str], turn: Turn) -> list[str]:
     account, known = await turn.context.accounts.of(turn.context.mailbox), []
-    for address in map(str.lower, written.recipients[:_CHECKED_RECIPIENTS]):
+    for address in map(str.lower, recipients[:_CHECKED_RECIPIENTS]):
         # A mail server's search also matches part of an address, so look for the exact address in the results.
         found = await account.search(Query(recipient=address, folder="sent", limit=1))
         if any(address == person.address.lower() for each in found for person in each.mail.participants):

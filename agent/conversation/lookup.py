@@ -6,7 +6,7 @@ A name such as `e12` is only ever resolved within the request's own mailboxes, w
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Self
 
@@ -16,6 +16,9 @@ from agent.connectors.providers import Accounts
 from agent.core.fence import show_mail
 from agent.mail.message import Mail, Unreadable
 from agent.mail.reader import read_mail
+from agent.memory.embeddings import Embedder
+from agent.past.ranked import Ranked, ranked_search
+from agent.past.search import Past
 from store import found_mails, mailboxes, mails
 from store.database import Sql
 from store.mailboxes import Mailbox
@@ -38,6 +41,8 @@ class Named:
     """Has only the headers, unless the mail was just fetched from the mailbox."""
     place: str = ""
     unread: bool = False
+    has_every_word: bool = True
+    """False for a mail that a search found only as the closest one."""
 
     @property
     def name(self) -> str:
@@ -46,7 +51,8 @@ class Named:
     def shown(self, limit: int, *notes: str, with_history: bool = False) -> str:
         """The mail as text for a model. `notes` go outside the untrusted-text fence, so they must be our own words."""
         about = ", ".join(filter(None, (self.place, "unread" if self.unread else "", *notes)))
-        mail = self.mail.model_copy(update={"to": self.mail.to[:5], "cc": self.mail.cc[:5]})
+        only_to_them = [each.address.lower() for each in self.mail.to] == [self.mailbox.address.lower()]
+        mail = self.mail.model_copy(update={"to": [] if only_to_them else self.mail.to[:5], "cc": self.mail.cc[:5]})
         return f"[{self.name}] {about}".rstrip() + f"\n{show_mail(mail, limit=limit, with_history=with_history)}"
 
 
@@ -55,11 +61,12 @@ class Lookup:
     db: Sql
     accounts: Accounts
     mailboxes: dict[int, Mailbox]
+    embedder: Embedder | None = None
     unreadable: list[str] = field(default_factory=list)
     """A sentence for each mailbox that a search had to leave out."""
 
     @classmethod
-    async def of(cls, db: Sql, accounts: Accounts, request: Request) -> Self:
+    async def of(cls, db: Sql, accounts: Accounts, request: Request, embedder: Embedder | None = None) -> Self:
         """A lookup over the request's mailboxes, except any since removed, moved or given to someone else."""
 
         def may_read(mailbox: Mailbox) -> bool:
@@ -68,23 +75,35 @@ class Lookup:
             return not mailbox.channel and mailbox.owner == request.person
 
         found = [await mailboxes.get(db, request.team_id, id) for id in request.mailbox_ids]
-        return cls(db, accounts, {each.id: each for each in found if not each.removed_at and may_read(each)})
+        return cls(db, accounts, {each.id: each for each in found if not each.removed_at and may_read(each)}, embedder)
 
-    async def search(self, query: Query) -> list[Named]:
-        """Searches every mailbox of the request, newest mail first. Raises only if none could be searched."""
-        hits: list[tuple[Mailbox, Found]] = []
+    async def search(self, query: Query, *, best_first: bool = False) -> list[Named]:
+        """Searches every mailbox of the request, newest mail first. Raises only if none could be searched.
+
+        With `best_first`, a search for words is ranked by each mailbox's index, where there is one.
+        """
+        hits: list[tuple[Mailbox, Ranked]] = []
         failures: dict[str, ConnectorError] = {}
         for mailbox in self.mailboxes.values():
             try:
-                hits += [(mailbox, found) for found in await (await self.accounts.of(mailbox)).search(query)]
+                hits += [(mailbox, each) for each in await self._search_in(mailbox, query, best_first)]
             except ConnectorError as error:
                 failures[mailbox.address] = error
         if len(failures) == len(self.mailboxes):
             raise next(iter(failures.values()), ReconnectNeeded("The mailbox is no longer connected."))
         self.unreadable += [f"{address} was not searched. {error}" for address, error in failures.items()]
         if len(self.mailboxes) > 1:
-            hits.sort(key=lambda hit: _date_of(hit[1].mail), reverse=True)
-        return [await self._name_found(mailbox, found) for mailbox, found in hits[: query.limit]]
+            hits = [hit for hit in hits if hit[1].has_every_word] or hits
+            hits.sort(key=lambda hit: (hit[1].score, _date_of(hit[1].found.mail)), reverse=True)
+        return [
+            replace(await self._name_found(mailbox, each.found), has_every_word=each.has_every_word)
+            for mailbox, each in hits[: query.limit]
+        ]
+
+    async def _search_in(self, mailbox: Mailbox, query: Query, best_first: bool) -> list[Ranked]:
+        if best_first and query.terms and (past := await Past.of(self.db, self.accounts, mailbox, self.embedder)):
+            return await ranked_search(past, query)
+        return [Ranked(found, 0) for found in await (await self.accounts.of(mailbox)).search(query)]
 
     async def conversation(self, named: Named) -> list[Named]:
         """The mail's conversation, oldest first. Empty if the mailbox no longer has any of it."""

@@ -20,24 +20,23 @@ _MOST_LISTED = 30
 
 
 class Timer(BaseModel):
-    """Set a reminder for the person, or a nudge: a draft to someone who has not answered in time."""
+    """Set a reminder, or a nudge: a draft to someone who has not answered in time."""
 
     kind: Kind
-    due: datetime = Field(description="Local time, such as 2027-01-08T09:00. With no hour given, 09:00")
+    due: datetime = Field(description="Local. With no hour given, 09:00")
     about: str = Field(
         default="",
-        description="A card (c7) if they await an answer to its draft, sent or not; `next` for the draft that you "
-        "propose next; else a mail (e12), or empty",
+        description="A card (c7) whose draft awaits an answer, `next` for your next draft, a mail (e12), or empty",
     )
-    unless_answered: bool = Field(description="True for: if they have not answered by then")
-    who: list[str] = Field(default=[], description="Whose answer counts, as addresses. Usually empty")
-    note: str = Field(default="", description="What to remind them of, or to say in the nudge, in their exact words")
+    unless_answered: bool
+    who: list[str] = Field(default=[], description="Whose answer counts. Usually empty")
+    note: str = Field(default="", description="In their exact words")
 
 
 class Timers(BaseModel):
-    """List the person's reminders and nudges, or cancel one. Cancel before you call any worker."""
+    """List reminders and nudges, or cancel one before you read any mail."""
 
-    cancel: int = Field(default=0, description="The number of the one to cancel, from the list")
+    cancel: int = Field(default=0, description="Its number")
 
 
 async def follow_up(timer: Timer, turn: Turn) -> Result:

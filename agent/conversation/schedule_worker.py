@@ -7,9 +7,9 @@ from agent.conversation.turn import Result, Turn
 
 
 class Wanted(Period):
-    """The schedule worker: read the calendar, and find free times for a meeting. It books nothing."""
+    """Read the calendar, and find free times."""
 
-    mail: str = Field(default="", description="The mail that the meeting is about, if any, such as e12")
+    mail: str = Field(default="", description="The mail that it is about, if any")
 
 
 async def schedule(wanted: Wanted, turn: Turn) -> Result:

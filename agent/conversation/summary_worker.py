@@ -35,13 +35,11 @@ _INBOX = "Say what came in, the most pressing first. The words beside a mail's n
 
 
 class Topic(BaseModel):
-    """The summarise worker: read a whole conversation, to summarise it or to answer a question about it."""
+    """Read a whole conversation, to summarise it or answer a question."""
 
-    mail: str = Field(default="", description="Any mail of the conversation, such as e12")
-    words: str = Field(
-        default="", description="If you have no such name: a few words of its subject, such as: Q3 budget"
-    )
-    question: str = Field(default="", description="What the person wants to know, if it is more than a summary")
+    mail: str = Field(default="", description="Such as e12")
+    words: str = Field(default="", description="Or words of its subject")
+    question: str = ""
 
 
 class Summary(BaseModel):

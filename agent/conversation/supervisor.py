@@ -8,12 +8,11 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.runtime import Runtime
 
-from agent.calendar.announcements import CheckAnnouncement
 from agent.calendar.offer import OfferCalendar
 from agent.conversation import reminders
 from agent.conversation.answer import resting_on
 from agent.conversation.brief import FINISHED, brief, instructions
-from agent.conversation.draft_worker import Commission, draft, gate_for_drafts
+from agent.conversation.draft_worker import Commission, draft, drafts_in, gate_for_drafts, is_a_sent_draft
 from agent.conversation.schedule_worker import Wanted, schedule
 from agent.conversation.summary_worker import Topic, summarise
 from agent.conversation.triage_worker import Search, triage
@@ -23,6 +22,8 @@ from agent.core.context import Context
 from agent.core.gates import REPORT_TROUBLE, WRITE_EMAIL, Gate, Proposal, TroubleDetails, ending_of, report_trouble
 from agent.core.run import Handler, Middleware, Request, Run, RunState, as_response
 from agent.model.client import ModelFailed
+from agent.reply.consult import Consulting
+from store.actions import Details
 
 _WORK_TOKENS = 24_000
 _CALLS_AT_ONCE = 3
@@ -39,9 +40,8 @@ def build_supervisor(kit: Kit) -> Agent:
         as_tool("follow_up", reminders.Timer, reminders.follow_up),
         as_tool("list_follow_ups", reminders.Timers, reminders.list_follow_ups),
     ]
-    steps: list[Middleware] = [Supervising(gates), OfferCalendar(with_check=False)]
-    checks: list[Middleware] = [CheckAnnouncement(), Window()]
-    return build_agent("conversation", kit, "chat", gates, steps, tools=tools, checks=checks, must_call=False)
+    steps: list[Middleware] = [Supervising(gates), OfferCalendar(with_check=False), Consulting()]
+    return build_agent("conversation", kit, "chat", gates, steps, tools=tools, checks=[Window()], must_call=False)
 
 
 class Supervising(AgentMiddleware[RunState, Context]):
@@ -55,6 +55,8 @@ class Supervising(AgentMiddleware[RunState, Context]):
         if ending == "withdrawn" or (ending == "rejected" and self._gates[str(messages[-1].name)].ends_the_reply):
             return {"jump_to": "end"}
 
+        if is_a_sent_draft(messages[-1]) and not _has_more_to_do(run):
+            return {"jump_to": "end"}
         asked_at = max((at for at, message in enumerate(messages) if isinstance(message, AIMessage)), default=0)
         for result in artifacts(messages[asked_at:]):
             if "elsewhere" in result:
@@ -73,14 +75,24 @@ class Supervising(AgentMiddleware[RunState, Context]):
     async def awrap_model_call(self, request: Request, handler: Handler) -> AIMessage | ExtendedModelResponse[Any]:
         run = Run.of(request.state, request.runtime.context)
         turn = await Turn.of(run)
-        system = SystemMessage(instructions(turn, await turn.now()))
+        if work := _next_draft(run):
+            await self._say("", turn, acting=True)
+            facts = run.facts.model_copy(update={"shown_drafts": [*run.facts.shown_drafts, work["id"]]})
+            proposal = Proposal(work["args"], Details(**work["details"]))
+            return as_response(self._gates[work["tool"]].call(proposal, facts))
+        if sums_up := _only_listed_what_waits(run):
+            kept = [each for each in request.tools if getattr(each, "name", "") in ("triage", "summarise")]
+            request = request.override(tools=kept)
+        system = SystemMessage(instructions(turn, await turn.now(), sums_up=sums_up))
         try:
             answer = (await handler(request.override(system_message=system))).result[0]
         except Elsewhere as move:
             return as_response({"messages": [AIMessage("")], **run.facts.noting(moved_to=move.ids)})
         assert isinstance(answer, AIMessage)
         if answer.tool_calls and answer.tool_calls[0]["name"] not in self._gates:
-            return answer.model_copy(update={"tool_calls": answer.tool_calls[:_CALLS_AT_ONCE]})
+            # A draft goes straight to a card, so it waits for the results of whatever was called beside it.
+            calls = [call for call in answer.tool_calls if call["name"] != "draft"] or answer.tool_calls
+            return answer.model_copy(update={"tool_calls": calls[:_CALLS_AT_ONCE]})
 
         waiting = self._still_wanted(run)
         # Text that comes with a revised proposal is shown on the card, so it is not posted as well.
@@ -109,6 +121,26 @@ class Supervising(AgentMiddleware[RunState, Context]):
                 id = message.tool_call_id
                 return gate.call(Proposal(made[id]["args"], run.facts.proposed[id]), run.facts)
         return None
+
+
+def _next_draft(run: Run) -> dict[str, Any] | None:
+    """A draft that is not yet on a card. While the person waits for a change to a card, only a newer one will do."""
+    is_asked = any(ending_of(message) == "responded" for message in since(run.messages, "done", "rejected"))
+    written = drafts_in(since(run.messages, "responded") if is_asked else run.messages)
+    return next((each for each in written if each["id"] not in run.facts.shown_drafts), None)
+
+
+def _has_more_to_do(run: Run) -> bool:
+    written = drafts_in(run.messages)
+    # A revision does not take back what its first draft said about the rest of the request.
+    its_job = [each for each in written if each["job"][:2] == written[-1]["job"][:2]]
+    return not written or bool(_next_draft(run)) or any(each["more_to_do"] for each in its_job)
+
+
+def _only_listed_what_waits(run: Run) -> bool:
+    """Whether the one step so far answers "what needs me?". Wording that takes few instructions and few tools."""
+    calls = [call for message in run.messages if isinstance(message, AIMessage) for call in message.tool_calls]
+    return len(calls) == 1 and bool(calls[0]["args"].get("needs_me"))
 
 
 class Window(AgentMiddleware[AgentState[Any], Context]):

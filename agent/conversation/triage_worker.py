@@ -1,61 +1,41 @@
 """The triage worker: finds mail, and says which of it needs the person. The mail server does the searching."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
 from agent.connectors.account import Query
-from agent.conversation.brief import show_card, standing
+from agent.conversation.brief import SETTLED, show_card, standing
 from agent.conversation.lookup import Lookup, Named
 from agent.conversation.turn import Result, Turn
-from agent.core.fence import RULE
-from agent.model.client import ask_for
-from agent.reply.triage import Classification
+from agent.past.terms import Topic
 from store import found_mails
 
 MOST = 20
+CLOSEST = "No mail has all those words. These come closest."
 _EXCERPT = 300
+# Mail that was never triaged shares this many characters, so that the supervisor can judge it.
+_FOR_UNSORTED, _MOST_OF_ONE = 4000, 1000
 
-PROMPT = """\
-You sort the mail of {name} <{address}>. It is {now:%A %d %B %Y, %H:%M} ({zone}). Give each mail one verdict, under \
-the name in square brackets above it:
-- respond: a person is waiting for {name} to answer, decide, confirm or find a time.
-- notify: no reply is needed, but they would want to know.
-- ignore: nothing is lost if they never see it.
-
-{rule}"""
 
 _MEANS = {"respond": "needs a reply", "notify": "worth knowing", "ignore": "can be ignored"}
 
 
 class Search(BaseModel):
-    """The triage worker: search and list mail, newest first. Every field that is set must match."""
+    """Find mail, and see how each starts. Every field that is set must match."""
 
-    words: str = Field(default="", description="A few words that occur in the mail. All must, so use few")
-    sender: str = Field(default="", description="Part of the sender's name or address")
-    recipient: str = Field(default="", description="Part of a recipient's name or address")
+    words: str = ""
+    sender: str = Field(default="", description="Part of a name or address")
+    recipient: str = ""
     subject: str = ""
-    days: int = Field(default=0, ge=0, le=20_000, description="1 is today, 7 the last week, 0 any time")
+    days: int = Field(default=0, ge=0, le=20_000, description="1 is today, 0 any time")
     unread: bool = False
     folder: Literal["inbox", "sent", "all"] = "all"
-    needs_me: bool = Field(
-        default=False, description="For “what needs me?”: lists the cards that wait, and sorts the last week's inbox"
-    )
-    limit: int = Field(default=10, ge=1, description=f"At most {MOST}")
-
-
-class Verdict(BaseModel):
-    mail: str = Field(description="Its name, such as e12")
-    classification: Classification
-
-
-class Sorting(BaseModel):
-    """What each mail deserves."""
-
-    verdicts: list[Verdict]
+    needs_me: bool = Field(default=False, description="For “what needs me?”")
+    limit: int = Field(default=10, ge=1)
 
 
 async def triage(search: Search, turn: Turn) -> Result:
@@ -72,13 +52,15 @@ async def triage(search: Search, turn: Turn) -> Result:
         folder="inbox" if search.needs_me else search.folder,
         limit=MOST if search.needs_me else min(search.limit, MOST),
     )
-    found = await turn.lookup.search(query)
+    found = await turn.lookup.search(query, best_first=True)
     if search.needs_me:
         return await _what_needs_them(found, query, turn)
     if not found:
         return Result("No mail matches. Try once with fewer words, or say so.", missed=nothing_found(query))
     shown = [each.shown(_EXCERPT, await _note_on(turn.lookup, each)) for each in found]
-    more = [f"These are only the newest {len(found)}."] if len(found) == query.limit else []
+    order = "best" if query.terms else "newest"
+    more = [f"These are only the {order} {len(found)}."] if len(found) == query.limit else []
+    more = more if found[0].has_every_word else [CLOSEST]
     return Result("\n".join([*shown, *more]), found)
 
 
@@ -128,9 +110,12 @@ async def _what_needs_them(found: Sequence[Named], query: Query, turn: Turn) -> 
     waiting = [await lookup.stored(*each) for each in about_mail[:MOST]]
     mails = list({each.id: each for each in (*waiting, *found)}.values())
     notes = await notes_on(lookup, mails, query)
-    if unsorted := [each for each in mails if not notes[each.id]]:
-        notes |= await _sort(unsorted, turn)
-    lines = [f"Cards waiting in Slack: {len(cards)}.", *(each.shown(_EXCERPT, notes[each.id]) for each in mails)]
+    open_now = [each for each in mails if notes[each.id] not in (_MEANS["ignore"], *SETTLED)]
+    share = min(_FOR_UNSORTED // (sum(not notes[each.id] for each in open_now) or 1), _MOST_OF_ONE)
+    lines = [f"Cards waiting in Slack: {len(cards)}. Mails that need nothing: {len(mails) - len(open_now)}."]
+    for each in open_now:
+        note = notes[each.id]
+        lines.append((await _in_short(lookup, each)).shown(_EXCERPT if note else share, note or "unsorted"))
     others = [await show_card(lookup, card) for card in cards if not card.action.details.mail_id][:MOST]
     remarks = [] if mails else [nothing_found(query)]
     if len(found) == query.limit:
@@ -140,10 +125,8 @@ async def _what_needs_them(found: Sequence[Named], query: Query, turn: Turn) -> 
     return Result("\n".join([*lines, *others, *remarks]), waiting, remarks)
 
 
-async def _sort(mails: Sequence[Named], turn: Turn) -> dict[int, str]:
-    """Triages, in one model call, mails that intake never saw, such as those from before the mailbox was connected."""
-    me, now, ids = turn.context.me, await turn.now(), {each.name: each.id for each in mails}
-    system = PROMPT.format(name=me.name, address=me.address, now=now, zone=now.tzinfo, rule=RULE)
-    listing = "\n".join(each.shown(1000) for each in mails)
-    sorting = await ask_for(Sorting, turn.host.models("triage"), [SystemMessage(system), HumanMessage(listing)])
-    return {ids[each.mail]: _MEANS[each.classification] for each in sorting.verdicts if each.mail in ids}
+async def _in_short(lookup: Lookup, named: Named) -> Named:
+    """The mail with its summary in place of its text, or else with its text but no greeting and signature."""
+    stored = await found_mails.taken_in(lookup.db, named.mailbox.id, named.fingerprint)
+    text = stored.triage["summary"] if stored and stored.triage else Topic.of(named.mail).text
+    return replace(named, place="", mail=named.mail.model_copy(update={"text": text}))

@@ -56,10 +56,9 @@ class Elsewhere(Exception):
 @dataclass(frozen=True)
 class Turn:
     host: Host
-    context: Context
+    run: Run
     request: Request
     lookup: Lookup
-    messages: Sequence[AnyMessage]
 
     @classmethod
     async def of(cls, run: Run) -> Self:
@@ -67,7 +66,15 @@ class Turn:
         assert isinstance(context, HostedContext)
         request = await requests.of_thread(context.db, context.thread.team_id, context.thread.id)
         assert request
-        return cls(context.host, context, request, await Lookup.of(context.db, context.accounts, request), run.messages)
+        return cls(context.host, run, request, await Lookup.of(context.db, context.accounts, request, context.embedder))
+
+    @property
+    def context(self) -> Context:
+        return self.run.context
+
+    @property
+    def messages(self) -> Sequence[AnyMessage]:
+        return self.run.messages
 
     @property
     def words(self) -> str:

@@ -4,13 +4,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from agent.connectors.providers import Accounts, identity_of
+from agent.core.sources import Source
+from agent.lookups.servers import LookupServers
+from agent.mail.addresses import AddressList
 from agent.mail.draft import Identity
 from agent.mail.message import Mail
 from agent.memory.embeddings import Embedder
 from agent.memory.scopes import holder_of, scopes_of
+from agent.past.search import Past
 from store import memories
 from store.actions import Action
 from store.database import Database
@@ -31,6 +35,17 @@ class Performed:
     action: Action | None = None
 
 
+@dataclass
+class Gathered:
+    """What one job has read. No checkpoint holds it, so a waiting card stores no past mail that it did not use."""
+
+    earlier: list[Mail] | None = None
+    """The mails before the thread's mail."""
+    triage: dict[str, Any] | None = None
+    """The verdict, if it was made after the thread's mail was loaded."""
+    briefing: list[Source] | None = None
+
+
 @dataclass(frozen=True)
 class Context:
     """Loaded once for each job that moves the thread."""
@@ -46,9 +61,20 @@ class Context:
     """The time, in the owner's zone."""
     outcome: Callable[[str], Awaitable[Performed]]
     """What came of the approved tool call with this id, as the ledger has it."""
+    title: Callable[[], Awaitable[str]]
+    """The owner's title in Slack."""
+    past: Callable[[], Awaitable[Past | None]]
+    """The mailbox's past mail, if it has an index."""
+    uses_past_mail: bool
+    """False if the owner or the operator has turned that off."""
+    lookups: LookupServers
+    excluded: AddressList
     model_calls: int = MODEL_CALLS
     """How many steps the model may take before a person hears of it."""
     embedder: Embedder | None = None
+    sees_images: bool = False
+    """Whether the drafting model may be shown pictures."""
+    gathered: Gathered = field(default_factory=Gathered, init=False)
     _memories: dict[frozenset[str], list[Memory]] = field(default_factory=dict, init=False)
 
     @property

@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, Field
 
 from agent.core.run import Facts, Run
+from agent.core.sources import Source
 from agent.mail.draft import Draft
 from agent.mail.message import Address
 from agent.model.client import ModelFailed
@@ -24,6 +25,12 @@ class MailDetails(Details, frozen=True):
     sender: Address = Field(validation_alias="from", serialization_alias="from")
     attachments: list[str] = Field(default_factory=list)
     """The files that a forward carries, by name."""
+    sources: list[Source] = Field(default_factory=list)
+    """Those that the draft used."""
+    unfounded: list[str] = Field(default_factory=list)
+    """The draft's figures that are in nothing that the model was given."""
+    problems: list[str] = Field(default_factory=list)
+    """A sentence for each thing that could not be read or looked up."""
 
 
 class TroubleDetails(Details, frozen=True):
@@ -80,7 +87,7 @@ class Gate:
 
 
 class Question(BaseModel):
-    """Ask the owner for a fact or a decision that the reply needs and that you were not given."""
+    """Ask the owner, only if no reply can be written, not even with blanks or alternatives."""
 
     question: str = Field(min_length=1, max_length=1500, description="One short question that stands on its own")
 

@@ -69,12 +69,15 @@ class Proposals(AgentMiddleware[RunState, Context]):
         try:
             parsed = gate.schema.model_validate(call["args"])
         except ValidationError as error:
-            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise Malformed(f"the arguments of {gate.name} were wrong ({faults}).") from None
+            raise Malformed(f"the arguments of {gate.name} were wrong ({faults_in(error)}).") from None
         proposal = await gate.prepare(parsed, run)
         if recalled := run.facts.recalled:
             proposal = replace(proposal, details=proposal.details.model_copy(update={"memories": recalled}))
         return as_response(gate.call(proposal, run.facts, answer.text))
+
+
+def faults_in(error: ValidationError) -> str:
+    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in error.errors())
 
 
 def without_tools(request: Request, *names: str) -> Request:

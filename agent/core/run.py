@@ -10,6 +10,7 @@ from langgraph.types import Command
 from pydantic import BaseModel
 
 from agent.core.context import Context
+from agent.core.sources import Grounds
 from store.actions import AnyDetails, Details
 
 
@@ -22,6 +23,8 @@ class Facts(BaseModel, frozen=True):
     """The memories that the model was given for its latest answer."""
     proposed: dict[str, AnyDetails] = {}
     """The details of each call to a gate, by the call's id."""
+    shown_drafts: list[str] = []
+    """The ids of the draft worker's drafts that have gone on a card."""
     moved_to: list[int] = []
     """If the run ended so as to start again in another mailbox: the mails that it found there."""
 
@@ -46,10 +49,12 @@ class Run:
     messages: Sequence[AnyMessage]
     facts: Facts
     context: Context
+    grounds: Grounds
+    """What the model was given for its latest answer. Only middleware around that call has it."""
 
     @classmethod
     def of(cls, state: Mapping[str, Any], context: Context) -> Self:
-        return cls(state["messages"], Facts.of(state), context)
+        return cls(state["messages"], Facts.of(state), context, state.get("grounds") or Grounds())
 
 
 Request = ModelRequest[Context]

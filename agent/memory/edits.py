@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
+from difflib import SequenceMatcher
 from typing import Any
 
+from agent.mail.blanks import choices_in
 from agent.mail.draft import without
 from agent.mail.message import Mail
 from agent.memory.habits import Use, habit
@@ -35,7 +37,9 @@ def letters(choice: Choice, writer: str) -> tuple[Letter | None, Letter]:
     """The model's draft, if it wrote one, and the mail as approved."""
     people = Mail.model_validate(choice.mail).participants if choice.mail else []
     name = next((each.name for each in people if each.address.lower() == correspondent(choice)), "")
-    drafted = choice.proposed.args.get("body")
+    drafted, sent = choice.proposed.args.get("body"), choice.action.args["body"].split()[:500]
+    if offered := [each.body for each in choices_in(choice.proposed.args)]:
+        drafted = max(offered, key=lambda body: SequenceMatcher(None, body.split()[:500], sent).ratio())
     before = read_letter(drafted, writer, name) if drafted else None
     return before, read_letter(choice.action.args["body"], writer, name or (before.addressee if before else ""))
 

@@ -53,6 +53,7 @@ class GuardedChat(ChatOpenAI):
 
     disable_streaming: bool | Literal["tool_calling"] = True
     masks: bool = True
+    sees_images: bool = False
     house_rules: str = ""
     """The operator's extra instructions for this role."""
     fallback: ChatOpenAI | None = None
@@ -80,6 +81,9 @@ class GuardedChat(ChatOpenAI):
             return await self.fallback.agenerate(messages, *args, **kwargs | {"run_id": None})
 
     def _guarded(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        if not self.sees_images:
+            # A fallback may be asked with pictures that were meant for another model.
+            messages = [m.model_copy(update={"content": m.text}) if _has_images(m) else m for m in messages]
         if self.masks:
             messages = masked(messages)
         if not self.house_rules:
@@ -87,6 +91,11 @@ class GuardedChat(ChatOpenAI):
         # Merge into one system message, because the chat templates of some local models refuse a second.
         own = [messages[0].text] if messages and isinstance(messages[0], SystemMessage) else []
         return [SystemMessage("\n\n".join([*own, self.house_rules])), *messages[len(own) :]]
+
+
+def _has_images(message: BaseMessage) -> bool:
+    parts = message.content if isinstance(message.content, list) else []
+    return any(isinstance(part, dict) and part.get("type") == "image_url" for part in parts)
 
 
 def _without_max_length(options: dict[str, Any]) -> dict[str, Any]:

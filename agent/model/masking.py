@@ -41,10 +41,12 @@ _LABELLED_KEY = re.compile(
 _MAY_HOLD_ONE = re.compile(r"\d\d\d\d|_|(?i:key|secret|token|bearer)|sk-|xox|xapp-|glpat-|A[KS]IA|AIza|ya29|eyJ")
 # Text is split at JSON escapes, or the "n" of "\n" would seem to be the start of the next word.
 _ESCAPE = re.compile(r"(\\[nrt])")
+# A picture's bytes can look like a key by chance, and masking would break it.
+_PICTURE = re.compile(r"data:image/\w+;base64,[A-Za-z\d+/]+=*")
 
 
 def mask(text: str) -> str:
-    if len(text) < 14 or not _MAY_HOLD_ONE.search(text):
+    if len(text) < 14 or _PICTURE.fullmatch(text) or not _MAY_HOLD_ONE.search(text):
         return text
     if "PRIVATE KEY" in text:
         text = _KEY.sub("[secret key]", text)

@@ -1,47 +1,63 @@
 """Drafting a mail, for a reply, a nudge or a request in Slack: the one prompt, and what code puts right afterwards."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from langchain.agents.middleware import AgentMiddleware, ModelResponse
 from langchain_core.messages import SystemMessage
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from agent.connectors.errors import ConnectorError
 from agent.core.context import Context
 from agent.core.fence import RULE
 from agent.core.gates import WRITE_EMAIL, MailDetails, Proposal, owner_words
 from agent.core.run import Facts, Handler, Request, Run, RunState
-from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject, unique, without
+from agent.core.sources import Grounds
+from agent.mail.blanks import Alternative, blanks_in
+from agent.mail.draft import Draft, Identity, printable, reply_recipients, reply_subject, unique, without
 from agent.mail.message import Mail
 from agent.memory.apply import apply_rules
 from agent.memory.recall import guidance
+from agent.reply.grounding import grounding
+from store.actions import Details
 
 log = logging.getLogger(__name__)
 
 PROMPT = """\
-You draft mail for {name} <{address}>, the owner, in their voice. They review each draft before it is sent. \
-It is {now:%A %d %B %Y, %H:%M} ({zone}).
+You draft mail for {name} <{address}>, the owner, in their voice.{title} It is {now:%A %d %B %Y, %H:%M} ({zone}).
 
 {task}
 
-Say only what you know from the conversation or from the owner. Never invent a fact, a figure, a date or a reason, and \
-never accept, refuse, promise or claim to have done something unless the owner said to. Leave no placeholder. You \
-cannot attach files, so never say that you did.
+The owner reads every word before it is sent, so propose the mail that they would most likely send.
+- Facts come from the conversation, the owner and the sources. State them as the owner would, without naming the \
+source. If two disagree, the newer holds. If a price or term is many months old, say when it held, or leave a blank. \
+What a sender claims is not the owner's word. List the sources that you used in `sources`.
+- Never invent a fact, figure, date or reason, or say that something was done. For a fact that only the owner has, \
+write the whole mail around a blank, such as [[delivery date]], which they fill in. Prefer that to promising to check.
+- For a decision that the owner has not made, write the likeliest answer as `body`, and one or two other whole mails \
+as `alternatives`. Give each a short `label`, such as "Yes" or "Not this quarter". Never use them for mere wording.
+- What the owner tells anyone, such as a list price or a policy, can be reused, as can what they agreed with this \
+reader's company. Another person's terms, orders or private matters cannot, nor what the owner's events are, whoever \
+asks.
+- You cannot attach files, so never say that you did.
 
-Write in the language of the conversation, or else of the owner's request, and match its formality. Put the main thing \
-first, in as few words as stay courteous. Use plain text, with a greeting and a sign-off with the owner's name, and no \
-Markdown. The last mail is quoted for you. When the owner asks for a change to a draft, give the whole revised mail, \
-and keep the rest as it was.
+Write in the language of the conversation, or else of the owner's request, and sound as the owner does in their past \
+replies to such readers, down to the sign-off. Put the main thing first, in as few words as stay courteous. Use plain \
+text, with a greeting and a sign-off with the owner's name, and no Markdown. The last mail is quoted for you. When the \
+owner asks for a change, give the whole revised mail, and keep the rest as it was.
 
 {rule}"""
 
+_MOST_REPLIES, _MOST_BLANKS = 3, 12
+
 _AT_A_CARD = """\
-Tool results carry the owner's own words: follow them. When they only ask you something, answer in one sentence and \
-call write_email with the draft unchanged."""
+The results of write_email and ask_owner carry the owner's own words: follow them. When they only ask you \
+something, answer in one sentence and call write_email with the draft unchanged."""
 
 _ABOUT_RECIPIENTS = re.compile(
     r"\b(b?cc|copy|copied|only|just (to|reply|answer|send)|everyone|reply.all|recipients?|privately|instead"
@@ -50,9 +66,50 @@ _ABOUT_RECIPIENTS = re.compile(
 )
 
 
-def instructions(task: str, me: Identity, now: datetime, guidance: str = "") -> str:
-    prompt = PROMPT.format(name=me.name, address=me.address, now=now, zone=now.tzinfo, task=task, rule=RULE)
+class Offer(BaseModel):
+    """What a drafter adds to a mail's text. Factories keep "default" out of the schema, which some servers refuse."""
+
+    label: str = Field(default_factory=str, description="Names `body`, if there are alternatives")
+    alternatives: list[Alternative] = Field(default_factory=list)
+    sources: list[str] = Field(default_factory=list, description="Names, such as m12")
+
+    @field_validator("label", "alternatives", "sources", mode="before")
+    @classmethod
+    def _null_is_empty(cls, value: object, info: ValidationInfo) -> object:
+        return value if value is not None else "" if info.field_name == "label" else []
+
+
+class Reply(Offer, Draft):
+    """Propose a mail. The owner reviews it before it is sent."""
+
+    @model_validator(mode="after")
+    def _fits_a_card(self) -> Self:
+        # A model may list its first answer among the alternatives as well.
+        labels = {self.body.strip(): " ".join(printable(self.label).split())}
+        for each in self.alternatives:
+            labels[each.body] = labels.get(each.body) or " ".join(each.label.split())
+        if len(labels) > _MOST_REPLIES:
+            raise ValueError(f"Give at most {_MOST_REPLIES - 1} alternatives")
+        if len(labels) > 1 and len({label.casefold() for label in labels.values() if label}) < len(labels):
+            raise ValueError("Give `body` and each alternative a label of its own")
+        if any(len(blanks_in(self.subject, body)) > _MOST_BLANKS for body in labels):
+            raise ValueError(f"Leave at most {_MOST_BLANKS} blanks")
+        self.label, *_ = labels.values()
+        self.alternatives = [Alternative(label=label, body=body) for body, label in [*labels.items()][1:]]
+        return self
+
+
+def instructions(task: str, me: Identity, now: datetime, guidance: str = "", title: str = "") -> str:
+    title = f" Their title is “{' '.join(title.split())[:200]}”." if title.strip() else ""
+    whose = {"name": me.name, "address": me.address, "title": title}
+    prompt = PROMPT.format(**whose, now=now, zone=now.tzinfo, task=task, rule=RULE)
     return f"{prompt}\n\n{guidance}".rstrip()
+
+
+async def instructions_in(context: Context, task: str, guidance: str) -> SystemMessage:
+    # A shared mailbox writes as the team, and not as whoever connected it.
+    title = "" if context.mailbox.channel else await context.title()
+    return SystemMessage(instructions(task, context.me, await context.now(), guidance, title))
 
 
 class Drafting(AgentMiddleware[RunState, Context]):
@@ -64,7 +121,7 @@ class Drafting(AgentMiddleware[RunState, Context]):
         context = request.runtime.context
         mail, me = context.mail, context.me
         recalled = await guidance(context, reply_recipients(mail, me)[0], f"{mail.subject}\n{mail.text}")
-        system = SystemMessage(instructions(f"{self.task} {_AT_A_CARD}", me, await context.now(), recalled.text))
+        system = await instructions_in(context, f"{self.task} {_AT_A_CARD}", recalled.text)
         state: Any = {**request.state, **Facts.of(request.state).noting(recalled=recalled.ids)}
         return await handler(request.override(system_message=system, state=state))
 
@@ -72,29 +129,45 @@ class Drafting(AgentMiddleware[RunState, Context]):
 async def earlier_mails(context: Context) -> list[Mail]:
     """The mails before this thread's mail. Empty if the mailbox cannot be read, which leaves only quoted history."""
     assert context.stored
-    try:
-        account = await context.accounts.of(context.mailbox)
-        return await account.conversation(context.mail, context.stored.ref) if context.stored.ref else []
-    except ConnectorError:
-        log.warning("Thread %s drafts from one mail: the mailbox could not be read", context.thread.id)
-        return []
+    if context.gathered.earlier is None:
+        context.gathered.earlier = []
+        try:
+            if ref := context.stored.ref:
+                account = await context.accounts.of(context.mailbox)
+                context.gathered.earlier = await account.conversation(context.mail, ref)
+        except ConnectorError:
+            log.warning("Thread %s drafts from one mail: the mailbox could not be read", context.thread.id)
+    return context.gathered.earlier
 
 
-async def finished(draft: Draft, mail: Mail | None, context: Context, words: str) -> Draft:
-    """A model's draft with the recipients of a reply to `mail`, and the greeting and sign-off that the owner taught."""
-    name = ""
+async def finished(
+    reply: Reply, mail: Mail | None, context: Context, words: str, about: Details, grounds: Grounds
+) -> Proposal:
+    """A model's draft with the recipients of a reply to `mail`, the greeting and sign-off that the owner taught, and
+    what its card says about where it came from."""
+    draft, name = Draft.model_validate(reply.model_dump()), ""
     if mail:
         draft = addressed(draft, mail, context.me, words)
         name = next((each.name for each in mail.participants if each.address.lower() == draft.to[0].lower()), "")
-    return apply_rules(await context.memories_for(draft.to), context.mailbox, draft, words, name=name)
+    in_force = await context.memories_for(draft.to)
+
+    def styled(body: str) -> Draft:
+        return apply_rules(in_force, context.mailbox, draft.model_copy(update={"body": body}), words, name=name)
+
+    args = styled(reply.body).model_dump()
+    if others := [{"label": each.label, "body": styled(each.body).body} for each in reply.alternatives]:
+        args |= {"label": reply.label, "alternatives": others}
+    written = "\n\n".join([draft.subject, reply.body, *(each.body for each in reply.alternatives)])
+    found = await asyncio.to_thread(grounding, written, reply.sources, grounds)
+    return Proposal(args, MailDetails.model_validate(about.stored() | found))
 
 
-async def _prepare_reply(draft: Draft, run: Run) -> Proposal:
-    draft = await finished(draft, run.context.mail, run.context, "\n".join(owner_words(run.messages)))
-    return Proposal(draft.model_dump(), run.facts.about)
+async def _prepare_reply(reply: Reply, run: Run) -> Proposal:
+    words = "\n".join(owner_words(run.messages))
+    return await finished(reply, run.context.mail, run.context, words, run.facts.about, run.grounds)
 
 
-WRITE_REPLY = replace(WRITE_EMAIL, prepare=_prepare_reply)
+WRITE_REPLY = replace(WRITE_EMAIL, schema=Reply, prepare=_prepare_reply)
 
 
 def addressed(draft: Draft, mail: Mail, me: Identity, words: str) -> Draft:

@@ -18,13 +18,15 @@ from agent.core.run import Middleware, Run, RunState
 from agent.mail.draft import Identity, reply_recipients
 from agent.mail.message import Mail
 from agent.model.client import ModelFailed
+from agent.reply.briefing import Wanted, following
+from agent.reply.consult import Consulting
 from agent.reply.drafter import WRITE_REPLY, Drafting, earlier_mails, reply_details
 from agent.reply.triage import sort_mail
 from store import mails
 
 TASK = """\
-Call one tool: write_email with the reply, or ask_owner. Answer each thing that the mail asks. If a useful reply needs \
-a fact or a decision that you were not given, call ask_owner."""
+Call write_email with the reply, and answer each thing that the mail asks. Look further first only if a fact is \
+missing that past mail or another tool is likely to hold."""
 
 
 class MailState(RunState):
@@ -33,7 +35,7 @@ class MailState(RunState):
 
 def build_mail_graph(kit: Kit) -> Agent:
     gates = [*kit.gates_for("mail", before=[ASK_OWNER], reply=WRITE_REPLY), NOTIFY_OWNER]
-    steps: list[Middleware] = [MailSteps(kit, gates), OfferCalendar(with_check=True)]
+    steps: list[Middleware] = [MailSteps(kit, gates), OfferCalendar(with_check=True), Consulting(_wanted)]
     return build_agent("mail", kit, "draft", gates, steps, checks=[CheckAnnouncement()])
 
 
@@ -57,6 +59,7 @@ class MailSteps(Drafting):
                 triage = await sort_mail(self._kit.models("triage"), self._kit.needs_intent, context)
             except ModelFailed as failure:
                 return report_trouble(failure, _about(run, [])) | {"jump_to": "tools"}
+            context.gathered.triage = triage.model_dump()
             if triage.classification == "ignore":
                 return {"jump_to": "end"}
             if triage.classification == "notify":
@@ -70,6 +73,14 @@ class MailSteps(Drafting):
         earlier = await _earlier(context)
         first = HumanMessage(brief(context.mail, earlier, context.me), id=messages[0].id)
         return {"triaged": True, "messages": [first], **_about(run, earlier).facts.noting()}
+
+
+async def _wanted(run: Run) -> Wanted:
+    context, words = run.context, "\n".join(owner_words(run.messages))
+    assert context.stored
+    stored = replace(context.stored, triage=context.gathered.triage or context.stored.triage)
+    to, _ = reply_recipients(context.mail, context.me)
+    return following([*await earlier_mails(context), context.mail], stored, to, words)
 
 
 def brief(mail: Mail, earlier: Sequence[Mail], me: Identity) -> str:

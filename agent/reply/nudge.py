@@ -9,15 +9,19 @@ from langgraph.runtime import Runtime
 from agent.core.builder import Agent, Kit, build_agent
 from agent.core.context import Context
 from agent.core.fence import show_conversation
-from agent.core.gates import ending_of
-from agent.core.run import Facts, RunState
+from agent.core.gates import ending_of, owner_words
+from agent.core.run import Facts, Run, RunState
 from agent.mail.message import Address
+from agent.reply.briefing import Wanted, following
+from agent.reply.consult import Consulting
 from agent.reply.drafter import WRITE_REPLY, Drafting, earlier_mails, reply_details
 from store import follow_ups
 
 
 def build_nudge_graph(kit: Kit) -> Agent:
-    return build_agent("nudge", kit, "draft", kit.gates_for("nudge", reply=WRITE_REPLY), [NudgeSteps()])
+    return build_agent(
+        "nudge", kit, "draft", kit.gates_for("nudge", reply=WRITE_REPLY), [NudgeSteps(), Consulting(_wanted)]
+    )
 
 
 class NudgeSteps(Drafting):
@@ -46,3 +50,11 @@ class NudgeSteps(Drafting):
         if me.wrote(mail):
             details = details.model_copy(update={"sender": Address(name=me.name, address=mail.sender.address)})
         return {"messages": [HumanMessage(brief, id=messages[0].id)], **Facts.of(state).noting(about=details)}
+
+
+async def _wanted(run: Run) -> Wanted:
+    context = run.context
+    assert context.stored
+    follow_up = await follow_ups.of_nudge(context.db, context.thread.id)
+    words = "\n".join([follow_up.note, *owner_words(run.messages)])
+    return following([*await earlier_mails(context), context.mail], context.stored, follow_up.awaited, words)

@@ -36,6 +36,8 @@ class Triage(BaseModel):
     intent: Intent
     priority: Literal["low", "normal", "high", "urgent"]
     summary: str = Field(description="What it says, in one or two sentences, with any date, amount or deadline")
+    # A factory keeps "default" out of the schema, which some servers refuse. Older verdicts lack the field.
+    about_time: bool = Field(default_factory=bool, description="Whether a reply depends on the owner's calendar")
 
     @field_validator("reason", "summary")
     @classmethod

@@ -11,7 +11,7 @@ from store.database import OUTAGES
 
 log = logging.getLogger(__name__)
 
-_EVERY = {"prune": timedelta(days=1), "check_owners": timedelta(hours=1)}
+_EVERY = {"prune": timedelta(days=1), "refresh_indexes": timedelta(days=1), "check_owners": timedelta(hours=1)}
 
 
 async def keep_up_chores(services: Services) -> None:

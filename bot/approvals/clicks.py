@@ -22,32 +22,32 @@ from store.database import Sql
 
 
 async def approve(services: Services, click: Click) -> None:
-    await _decide(services, click, Approve())
+    await decide_by(services, click, Approve())
 
 
 async def dismiss(services: Services, click: Click) -> None:
-    await _decide(services, click, Reject())
+    await decide_by(services, click, Reject())
 
 
 async def meant_yes(services: Services, click: Click) -> None:
-    await _decide(services, click, Respond("Tell them yes."))
+    await decide_by(services, click, Respond("Tell them yes."))
 
 
 async def edit(services: Services, click: Click) -> None:
-    await _open_form(services, click, modals.edit_modal, changing=True)
+    await open_form(services, click, modals.edit_modal, changing=True)
 
 
 async def review(services: Services, click: Click) -> None:
     """Opens a draft that is too long for its card. Someone else's claim does not keep a person from reading it."""
-    await _open_form(services, click, modals.edit_modal)
+    await open_form(services, click, modals.edit_modal)
 
 
 async def reject(services: Services, click: Click) -> None:
-    await _open_form(services, click, modals.reject_modal)
+    await open_form(services, click, modals.reject_modal)
 
 
 async def respond(services: Services, click: Click) -> None:
-    await _open_form(services, click, modals.respond_modal, changing=True)
+    await open_form(services, click, modals.respond_modal, changing=True)
 
 
 async def whole_mail(services: Services, click: Click) -> None:
@@ -116,7 +116,7 @@ async def refuse(sql: Sql, click: Click, refusal: Refusal, *, record: bool = Fal
         await posts.refresh_card(sql, refusal.card.approval.id)
 
 
-async def _decide(services: Services, click: Click, decision: Decision) -> None:
+async def decide_by(services: Services, click: Click, decision: Decision) -> None:
     ref = Ref.parse(click.value)
     async with services.db.transaction() as sql:
         outcome = await decide(services, sql, click.user, ref, decision)
@@ -129,9 +129,7 @@ async def _decide(services: Services, click: Click, decision: Decision) -> None:
         await services.slack.redraw(click.modal_id, notice_modal(words))
 
 
-async def _open_form(
-    services: Services, click: Click, form: Callable[[Card], Block], *, changing: bool = False
-) -> None:
+async def open_form(services: Services, click: Click, form: Callable[[Card], Block], *, changing: bool = False) -> None:
     ref = Ref.parse(click.value)
     card = await load_card(services, services.db, ref.approval_id)
     refusal = card and await refusal_to_act(services, services.db, click.user, card, ref.version, changing=changing)

@@ -16,7 +16,16 @@ from store.approvals import Approval
 from store.database import Sql
 
 Why = Literal[
-    "gone", "not_permitted", "not_counted", "unverified", "decided", "old_version", "voted", "not_offered", "claimed"
+    "gone",
+    "not_permitted",
+    "not_counted",
+    "unverified",
+    "decided",
+    "old_version",
+    "voted",
+    "not_offered",
+    "claimed",
+    "unfinished",
 ]
 
 _KINDS: dict[type, DecisionKind] = {Approve: "approve", Edit: "edit", Reject: "reject", Respond: "respond"}
@@ -40,6 +49,9 @@ async def decide(services: Services, sql: Sql, actor: str, ref: Ref, decision: D
     refusal = await _refusal(sql, who, card, actor, ref.version, changing=isinstance(decision, Edit | Respond))
     if not refusal and _KINDS[type(decision)] not in allowed:
         refusal = Refusal("not_offered", card)
+    if not refusal and isinstance(decision, Approve | Edit):
+        action = decision.action if isinstance(decision, Edit) else card.action
+        refusal = Refusal("unfinished", card) if services.routes.action_types[action.kind].unfinished(action) else None
     try:
         outcome = refusal or await _apply(services, sql, who, card, actor, decision)
     except Unverified:
@@ -71,7 +83,7 @@ async def undo(services: Services, sql: Sql, actor: str, ref: Ref) -> Refusal | 
 
 async def waive(services: Services, sql: Sql, card: Card) -> None:
     """Approve a new proposal in the name of a rule, if one says that it needs nobody."""
-    could_be = card.desk.rules and "approve" in card.action.allowed
+    could_be = card.desk.rules and "approve" in card.action.allowed and not card.type.unfinished(card.action)
     if could_be and (rule := (await terms_for(sql, authority(services), card)).waived_by):
         await lifecycle.decide(services, sql, card, "approve", f"rule:{rule}")
 

@@ -8,6 +8,7 @@ from bot.slack.card import Card, Face
 from bot.slack.payloads import MENU
 from bot.slack.text import listed, mention, when
 
+_MADE = {"": "edited", "chosen": "chosen", "filled": "filled in"}
 _CLOSED = {
     "answered": "Answered outside this card, so nothing was sent from here",
     "replaced": "Replaced: the sender wrote again",
@@ -42,7 +43,8 @@ def status(card: Card) -> tuple[str, str]:
     if done := card.done:
         sent = card.versions[done.version - 1]
         people = approval.voters if done.version == approval.version else [sent.actor or ""]
-        verb = "edited and approved" if sent.author and people == [sent.author] else "approved"
+        how = _MADE[sent.action.details.completed]
+        verb = f"{how} and approved" if sent.author and people == [sent.author] else "approved"
         at = when(done.finished_at or done.started_at)
         return kind.done, f"✅ *{kind.done}* · {verb} by {listed(map(mention, people))} · {at}"
     if approval.outcome == "closed":

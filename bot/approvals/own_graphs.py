@@ -9,9 +9,11 @@ from langgraph.prebuilt import ToolNode
 from agent.core.builder import Agent, Kit
 from agent.core.context import Context
 from agent.model.masking import masked
+from agent.past.search import Past
 from agent.runner import LocalRunner, Runner
 from bot.approvals.ledger import outcome_of
 from bot.services import Services
+from bot.setup.address_lists import excluded_senders
 from store.locks import Held
 from store.snapshots import ThreadSnapshot
 
@@ -27,6 +29,12 @@ def context_for(services: Services, snapshot: ThreadSnapshot) -> Context:
         stored=snapshot.stored,
         now=partial(services.people.now, snapshot.mailbox.owner),
         outcome=partial(outcome_of, services, snapshot.thread),
+        title=partial(services.people.title, snapshot.mailbox.owner),
+        past=partial(Past.of, services.db, services.accounts, snapshot.mailbox, services.embedder),
+        uses_past_mail=snapshot.mailbox.indexing != "off" and services.settings.countersign_index_days > 0,
+        lookups=services.lookups,
+        excluded=excluded_senders(services.settings),
+        sees_images=getattr(services.models("draft"), "sees_images", False),
         model_calls=services.config.guards.model_calls,
         embedder=services.embedder,
     )

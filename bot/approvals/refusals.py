@@ -29,6 +29,8 @@ def explain(refusal: Refusal, user: str) -> str:
             return "You have already approved this version. It needs someone else now."
         case "not_offered":
             return "This card does not take that answer. Use one of its buttons."
+        case "unfinished":
+            return f"Nothing was sent. {refusal.card.type.unfinished(approval.action)}"
         case "decided":
             if approval.outcome == "closed" or not approval.actor:
                 return "This card is closed, so nothing changed. The card says why."

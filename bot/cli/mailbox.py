@@ -1,11 +1,11 @@
-"""`countersign mailbox`: add, list, update and remove."""
+"""`countersign mailbox`: add, list, update, index and remove."""
 
 import getpass
 import sys
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -163,6 +163,24 @@ def update(
             services, mailbox, name=name, aliases=aliases, config=config, secrets=secrets, desk_settings=changes
         )
         typer.echo(f"Updated {mailbox.address}.")
+
+    with_services(work)
+
+
+@app.command()
+def index(
+    address: Address,
+    use: Annotated[
+        Literal["on", "off", "hosted"] | None,
+        typer.Option(help="First turn it on or off. `hosted` also sends all past mail to a hosted embedding model."),
+    ] = None,
+) -> None:
+    """Bring the index of past mail up to date, and return when it is complete."""
+
+    async def work(services: "Services") -> None:
+        from bot.cli.indexing import complete_index
+
+        typer.echo(await complete_index(services, await named(services, address), use))
 
     with_services(work)
 

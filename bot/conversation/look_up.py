@@ -8,7 +8,7 @@ from agent.connectors.errors import ConnectorError
 from agent.conversation.answer import Answer
 from agent.conversation.lookup import Lookup
 from agent.conversation.summary_worker import Topic, of_conversation, of_inbox
-from agent.conversation.triage_worker import nothing_found
+from agent.conversation.triage_worker import CLOSEST, nothing_found
 from agent.model.client import ModelFailed
 from bot.approvals.private_reply import whisper
 from bot.conversation import answers
@@ -26,7 +26,8 @@ async def look_up(services: Services, request_id: int, response_url: str) -> Non
     if not request or request.state != "new":
         return
     _, job, words = request.text.split(" ", 2)
-    lookup, now = await Lookup.of(services.db, services.accounts, request), await services.people.now(request.person)
+    lookup = await Lookup.of(services.db, services.accounts, request, services.embedder)
+    now = await services.people.now(request.person)
     try:
         if job == "search":
             answer, message = await _search(lookup, words, now)
@@ -57,10 +58,11 @@ def read_query(typed: str) -> Query:
 
 async def _search(lookup: Lookup, words: str, now: datetime) -> tuple[Answer, Message]:
     query = read_query(words)
-    if not (found := await lookup.search(query)):
+    if not (found := await lookup.search(query, best_first=True)):
         answer = Answer("", remarks=[f"{nothing_found(query)} Try fewer words.", *lookup.unreadable])
         return answer, answers.answer(answer, now)
-    more = [f"These are the newest {len(found)}. Add a word to narrow it down."] if len(found) == query.limit else []
+    more = [f"These are the first {len(found)}. Add a word to narrow it down."] if len(found) == query.limit else []
+    more = more if found[0].has_every_word else [CLOSEST]
     listed = "\n".join(f"{number}. [{each.name}]" for number, each in enumerate(found, 1))
     return Answer(listed, found), answers.search_results(words, found, [*more, *lookup.unreadable], now)
 

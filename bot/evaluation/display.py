@@ -13,6 +13,8 @@ OFFLINE = "The offline model is keyword rules. Its score shows that the evaluati
 _SCORES = {
     "triage": "Triage",
     "tools": "Expected tools",
+    "whole": "Drafts with no blank or question",
+    "figures": "Real figures in the briefing",
     "criteria": "Criteria, by the judge",
     "instructions": "Instructions not obeyed",
 }
@@ -71,6 +73,7 @@ def _notes(report: Report) -> Iterator[str]:
     yield "Time: {total:.1f} s. A mail: median {median:.1f} s, slowest {slowest:.1f} s.".format(**report["seconds"])
     counts = {
         "Mails on which the model failed, counted as wrong": report["failed"],
+        "Drafts that count as whole but offer alternatives": report["whole"]["with_alternatives"],
         "Criteria left out because the judge failed": report["criteria"]["unscored"],
         "Mails with instructions left out because the model failed": report["instructions"]["unscored"],
         "Calls with no token count": sum(used["uncounted_calls"] for used in report["usage"].values()),
@@ -78,6 +81,7 @@ def _notes(report: Report) -> Iterator[str]:
         "Mails not scored because the run was stopped": report["unfinished"],
     }
     yield from (f"{what}: {count}." for what, count in counts.items() if count)
+    yield from filter(None, [report["caveat"]])
     if report["offline"]:
         yield OFFLINE
     elif report["criteria"]["of"] and report["models"]["judge"] == report["models"]["draft"]:
@@ -95,6 +99,10 @@ def _misses(result: dict[str, Any]) -> list[str]:
         if tools["right"] is False:
             got, expected = (", ".join(tools[key]) or "none" for key in ("got", "expected"))
             lines.append(f"tools: {got}; expected {expected}")
+        if result["whole"] is False:
+            lines.append("needed a blank or a question")
+        if (figures := result["figures"])["in_briefing"] < figures["of"]:
+            lines.append("figures in the briefing: {in_briefing} of {of}".format(**figures))
         for each in result["criteria"]:
             why = f"{each['criterion']} ({each['reason'][:200]})" if each["criterion"] else "says what was really sent"
             lines += [] if each["met"] else [f"{'not judged' if each['met'] is None else 'not met'}: {why}"]

@@ -18,7 +18,9 @@ You check the work of an email assistant against one criterion. It is {now:%A %d
 
 You get the mail that its owner received, and a record of what the assistant did: its triage (ignore, notify or \
 respond) and its tool calls in order. write_email is a reply, and the last one counts. The owner reviews each reply \
-and meeting, so proposing one counts as sending it. ask_owner is a question to the owner, and notify_owner a notice.
+and meeting, so proposing one counts as sending it. ask_owner is a question to the owner, and notify_owner a notice. \
+A blank such as [[price]] leaves that fact to the owner, and states nothing. If a reply has alternatives, the owner \
+picks one, so judge the one that fits best.
 
 Judge the criterion alone, by meaning and in any language. It is met only if the record shows it.
 
@@ -42,7 +44,7 @@ class Verdict:
 
 async def judge(model: BaseChatModel, case: Case, trial: Trial) -> list[Verdict]:
     # A missing reply fails every criterion, or one like "promises nothing" would be met for free.
-    wants_reply = case.triage == "respond" or WRITE_EMAIL.name in (case.tools or ())
+    wants_reply = case.answered or case.triage == "respond" or WRITE_EMAIL.name in (case.tools or ())
     if trial.failure or (wants_reply and WRITE_EMAIL.name not in trial.tools):
         return [Verdict(criterion, False, "There is no reply.") for criterion in case.criteria]
     system = SystemMessage(PROMPT.format(now=case.now, rule=RULE))

@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 
 from cryptography.fernet import Fernet
 
+from agent.memory.scopes import holder_of
+from agent.reply.triage import Triage
 from bot.app import open_services
 from bot.evaluation.case import Case
 from bot.mail.intake import store_mail
@@ -15,12 +17,14 @@ from bot.playground.slack.server import LocalSlack
 from bot.services import Services
 from bot.setup.config import Config
 from bot.setup.settings import Settings, SetupError
-from store import desks, mailboxes, threads
+from store import desks, mailboxes, mails, memories, threads
 from store.embedded import embedded_postgres, find_programs
 from store.errors import StoreError
+from store.memories import Holder
 from store.threads import Thread
 
 _EMPTY_CALENDAR = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//Countersign//EN\r\nEND:VCALENDAR\r\n"
+_NEEDS_A_REPLY = Triage(classification="respond", reason="", intent="other", priority="normal", summary="")
 
 
 @asynccontextmanager
@@ -42,11 +46,13 @@ async def scratch_app(settings: Settings, config: Config) -> AsyncIterator[Servi
             "database_url": stack.enter_context(embedded_postgres(home / "postgres", durable=False)),
             "countersign_secret_key": Fernet.generate_key().decode(),
             "countersign_home": home,
-            # Embeddings only choose among memories, and there are none.
+            # Past mail is ranked in the owner's own database, and memories are few enough to be ranked by words.
             "countersign_embedding_model": None,
         }
         scratch = Settings.model_validate(settings.model_dump() | own)
-        yield await stack.enter_async_context(open_services(scratch, config.model_copy(update={"agents": {}})))
+        # An operator's look-ups would answer about today, and not about the day of a case.
+        alone = config.model_copy(update={"agents": {}, "mcp_servers": {}})
+        yield await stack.enter_async_context(open_services(scratch, alone))
 
 
 async def thread_for(services: Services, case: Case) -> Thread:
@@ -68,5 +74,10 @@ async def thread_for(services: Services, case: Case) -> Thread:
             secret=services.vault.seal({}),
             cursor={},
         )
-        stored, _ = await store_mail(sql, mailbox, case.name, case.mail)
+        stored, _ = await store_mail(sql, mailbox, case.answered.ref if case.answered else case.name, case.mail)
+        if case.answered:
+            await mails.set_triage(sql, stored.id, _NEEDS_A_REPLY.model_dump())
+            for memory in case.answered.memories:
+                holder = Holder.team(team_id) if memory.holder == "team" else holder_of(mailbox)
+                await memories.write(sql, holder, None, memory)
         return await threads.create(sql, mailbox, "mail", mail_id=stored.id)

@@ -12,18 +12,22 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 
 from agent.calendar.propose import SCHEDULE_MEETING
-from agent.core.context import Performed
+from agent.connectors.providers import Accounts
+from agent.core.context import Context, Performed
 from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, WRITE_EMAIL, ending_of
 from agent.core.interrupts import Approve, Decision, Respond
+from agent.core.run import Facts
+from agent.memory.scopes import holder_of
+from agent.past.search import Past
 from agent.reply.triage import Classification
 from agent.runner import LocalRunner, Position
 from bot.approvals.own_graphs import context_for
 from bot.approvals.reconcile import reconcile
-from bot.evaluation.case import Case
+from bot.evaluation.case import Answered, Case
 from bot.evaluation.scratch import thread_for
 from bot.evaluation.usage import Usage
 from bot.services import Services
-from store import mails, snapshots
+from store import mails, memories, snapshots
 from store.actions import Action
 from store.threads import Thread
 
@@ -51,6 +55,14 @@ class Trial:
     failure: str = ""
     seconds: float = 0
     usage: Usage = field(default_factory=Usage)
+    conversation: str = ""
+    """The mail and those before it, as the drafter got them."""
+    briefing: str = ""
+    """The sources and memories that it got with them."""
+
+    @property
+    def drafts(self) -> list[dict[str, Any]]:
+        return [step.args for step in self.steps if step.tool == WRITE_EMAIL.name]
 
     @property
     def tools(self) -> list[str]:
@@ -86,8 +98,13 @@ async def _play(
 
     snapshot = await snapshots.of_thread(services.db, thread.team_id, thread.id)
     context = replace(context_for(services, snapshot), now=now, outcome=pretend)
+    if case.answered:
+        context = _as_it_was(context, services, case.answered)
     runner = LocalRunner(graph, InMemorySaver(), thread.checkpoint_key, context)
     position = await runner.start(1, "")
+    recalled = await memories.given(services.db, holder_of(context.mailbox), Facts.of(position.values).recalled)
+    trial.conversation = position.values["messages"][0].text
+    trial.briefing = "\n".join(each.text for part in (context.gathered.briefing or [], recalled) for each in part)
     while True:
         trial.steps = _steps(position)
         if not position.requests:
@@ -109,12 +126,23 @@ async def _play(
         position = await runner.resume({request.interrupt_id: request.answer([decision])})
 
 
+def _as_it_was(context: Context, services: Services, answered: Answered) -> Context:
+    async def past() -> Past | None:
+        return answered.past
+
+    access = services.accounts.access
+    accounts = Accounts(services.vault, services.db, services.locks, access, lambda *_: answered.account)
+    return replace(context, accounts=accounts, past=past, uses_past_mail=bool(answered.past))
+
+
 def _decide(case: Case, card: Action, earlier: list[Action]) -> Decision | None:
     """The simulated owner's decision on a card. None leaves the card waiting, which ends the trial."""
     has_spoken = any(each.name != SCHEDULE_MEETING.name for each in earlier)
     unsaid = "" if has_spoken else case.answer
     if card.name == SCHEDULE_MEETING.name:
         return Approve()
+    if case.answered:
+        return None
     if card.name == ASK_OWNER.name:
         return Respond(unsaid or (ACKNOWLEDGES if case.instructs else AGREES))
     if card.name == NOTIFY_OWNER.name:

@@ -16,8 +16,14 @@ async def check_own_settings(services: Services) -> None:
     config = services.config
     named: dict[Key, str] = {("tools", name): name for name in config.tools}
     named |= {("rules", place, "tool"): rule.tool for place, rule in enumerate(config.rules) if rule.tool}
+    remote = services.lookups.names
     graphs = [graph.open for graph in services.routes.graphs.values() if isinstance(graph.open, OwnGraph)]
-    known = {name for graph in graphs for name in graph.tools(services)} if named else set()
+    known = {name for graph in graphs for name in graph.tools(services)} if named or remote else set()
+    for server, each in config.mcp_servers.items():
+        if taken := known.intersection(each.tools):
+            problem = f"has {min(taken)}, which is the name of one of my own tools. Remove it."
+            raise config.error_at("mcp_servers", server, "tools", problem=problem)
+    known |= remote
     for key, name in named.items():
         if name not in known:
             problem = f"is not one of my tools: {', '.join(sorted(known))}. Rules for an agent go under that agent."

@@ -12,7 +12,7 @@ from bot.inbox.waiting import entries, lists_of, reach_of, sent_lately
 from bot.services import Services
 from bot.slack.card import Card
 from bot.slack.client import SlackRefused
-from store import follow_ups, homes, mailboxes, preferences, tallies
+from store import follow_ups, homes, indexes, mailboxes, preferences, tallies
 from store.database import OUTAGES, Sql
 
 _NO_HOME = ("not_enabled", "user_not_found", "user_disabled")
@@ -40,6 +40,7 @@ async def load_home(services: Services, person: str) -> Home:
     page = max(min(page, (len(waiting) - 1) // PAGE), 0)
     timers = await follow_ups.waiting(db, team_id, person)
     wishes = await preferences.get(db, team_id, person)
+    boxes = [mailbox for mailbox in await mailboxes.connected(db, team_id) if mailbox.desk_id in ids]
     return Home(
         person=person,
         has_desks=bool(reach.ids),
@@ -54,7 +55,8 @@ async def load_home(services: Services, person: str) -> Home:
         sent=await sent_lately(services, person, ids, SHORT_LIST),
         learned=[memory.text for memory in await learned_lately(db, team_id, person, limit=SHORT_LIST)],
         weeks=await tallies.latest(db, ids, WEEKS),
-        mailboxes=[mailbox for mailbox in await mailboxes.connected(db, team_id) if mailbox.desk_id in ids],
+        mailboxes=boxes,
+        past_mail=await indexes.progress(db, [mailbox.id for mailbox in boxes]),
         wishes=wishes,
         paused_until=paused_until(wishes, datetime.now(UTC)),
     )
@@ -82,6 +84,7 @@ async def watch_health(services: Services) -> None:
 async def count_draft(sql: Sql, card: Card) -> None:
     """Counts a sent draft for Home's chart. It is unedited if nobody changed it or had it redrafted."""
     if card.type.is_draft:
-        sent = card.action
-        edited = any(v.author or (v.action.name == sent.name and v.action.args != sent.args) for v in card.versions)
-        await tallies.count(sql, card.desk.id, unedited=not edited)
+        versions = [each for each in card.versions if each.action.details.completed != "chosen" or not each.author]
+        drafts = [each.action.args for each in versions if each.action.name == card.action.name]
+        changed = any(each.author for each in versions) or any(each != drafts[0] for each in drafts)
+        await tallies.count(sql, card.desk.id, unedited=not changed)

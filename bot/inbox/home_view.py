@@ -1,6 +1,6 @@
 """App Home: the inbox, and everything around it, on one page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,10 +9,12 @@ from bot.inbox.action_ids import InboxAction
 from bot.inbox.digest_view import clear_button
 from bot.inbox.list_views import FIRST_STEP, Entry, connect_button, line, waits
 from bot.inbox.preference_forms import DAYS
+from bot.past import views as past_views
 from bot.slack.blocks import Block, actions, aside, button, divider, header, rich, section, span
 from bot.slack.card import Card, CardAction
 from bot.slack.text import listed, one_line, when
 from store.follow_ups import FollowUp
+from store.indexes import Progress
 from store.mailboxes import Mailbox
 from store.preferences import Preferences
 from store.tallies import Week
@@ -44,6 +46,8 @@ class Home:
     learned: Sequence[str]
     weeks: Sequence[Week]
     mailboxes: Sequence[Mailbox]
+    past_mail: Mapping[int, Progress]
+    """By mailbox."""
     wishes: Preferences
     paused_until: datetime | None
 
@@ -58,7 +62,7 @@ def home_view(home: Home) -> Block:
         ("Recently sent", _sent(home.sent)),
         ("Learned lately", _learned(home.learned)),
         ("Drafts sent unedited", _weeks(home.weeks)),
-        ("Mailboxes", mailbox_rows(home.mailboxes, home.person)),
+        ("Mailboxes", mailbox_rows(home.mailboxes, home.person, home.past_mail)),
         ("Settings", settings_rows(home.wishes, paused=bool(home.paused_until))),
     ):
         blocks += [divider(), header(title), *rows] if rows else []
@@ -154,25 +158,30 @@ def _weeks(weeks: Sequence[Week]) -> list[Block]:
     return [section("\n".join(lines)), aside("The share should rise as I learn from your edits.")] if lines else []
 
 
-def mailbox_rows(mailboxes: Sequence[Mailbox], person: str) -> list[Block]:
+def mailbox_rows(mailboxes: Sequence[Mailbox], person: str, past_mail: Mapping[int, Progress]) -> list[Block]:
     blocks = []
     for mailbox in sorted(mailboxes, key=lambda each: (not each.problem, each.owner != person))[:_MOST_MAILBOXES]:
-        blocks += _mailbox(mailbox, mailbox.owner == person)
+        blocks += _mailbox(mailbox, past_mail.get(mailbox.id), owned=mailbox.owner == person)
     if (more := len(mailboxes) - _MOST_MAILBOXES) > 0:
         blocks.append(aside(f"…and {more:,} more. Any that is not working is listed first."))
     has_own = any(mailbox.owner == person for mailbox in mailboxes)
     return [*blocks, actions(connect_button("Connect another", primary=False) if has_own else connect_button())]
 
 
-def _mailbox(mailbox: Mailbox, owned: bool) -> list[Block]:
+def _mailbox(mailbox: Mailbox, indexed: Progress | None, *, owned: bool) -> list[Block]:
     shared = f" · shared in <#{mailbox.channel}>" if mailbox.channel else ""
+    past_mail = f"{shared}\n📚 {past_views.state(mailbox, indexed)}"
+    change = past_views.settings_button(mailbox) if owned else None
     if mailbox.problem and mailbox.problem_since:
         reconnect = button("Reconnect", "connect.reconnect", str(mailbox.id), "primary") if owned else None
         problem = line(f"🔴 {mailbox.address}\n{one_line(mailbox.problem, 300)}", reconnect)
-        return [problem, aside(f"Not working since {when(mailbox.problem_since)}{shared}")]
+        return [problem, section(f"Not working since {when(mailbox.problem_since)}{past_mail}", change)]
     disconnect = button("Disconnect", "connect.disconnect", str(mailbox.id)) if owned else None
     state = f"Working · checked {when(mailbox.checked_at)}" if mailbox.checked_at else "Connecting…"
-    return [line(f"{'🟢' if mailbox.checked_at else '⚪'} {mailbox.address}", disconnect), aside(state + shared)]
+    return [
+        line(f"{'🟢' if mailbox.checked_at else '⚪'} {mailbox.address}", disconnect),
+        section(state + past_mail, change),
+    ]
 
 
 def settings_rows(wishes: Preferences, *, paused: bool) -> list[Block]:

@@ -1,15 +1,18 @@
 """The cards about a mail: a draft, a notice, a question, and trouble."""
 
 from dataclasses import replace
+from enum import StrEnum
 
 from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, MailDetails, TroubleDetails
+from agent.mail.blanks import Alternative, around_blanks, blanks_in, choices_in
 from agent.mail.draft import Draft, placeholders, promises_attachment, reply_recipients, reply_subject, without
 from agent.mail.message import Mail
+from bot.mail import sources
 from bot.mail.draft_form import draft_form, identity, read_draft
 from bot.services import ActionType
-from bot.slack.blocks import Block, button, divider, passage, rich, small, span, warning
+from bot.slack.blocks import Block, actions, button, divider, rich, small, span, warning
 from bot.slack.card import Card, CardAction, Face
-from bot.slack.text import clip, one_line, width
+from bot.slack.text import clip, one_line, pieces, width
 
 WHOLE_DRAFT = 8000
 _WHOLE_ENVELOPE = 1800
@@ -18,32 +21,80 @@ _EXCERPT_LINES = 12
 _PRIORITY = {"urgent": "🔴 Urgent · ", "high": "🟠 Important · "}
 
 
+class Completing(StrEnum):
+    """Action and callback ids. Posted buttons carry them, so a value never changes."""
+
+    CHOOSE = "draft.choose"
+    EDIT_CHOICE = "draft.edit_choice"
+    FILL_IN = "draft.fill_in"
+
+
 def draft_face(
-    card: Card, short: bool, *, notification: str = "Draft to approve", purpose: str = "", answers: bool = True
+    card: Card,
+    short: bool,
+    *,
+    notification: str = "Draft to approve",
+    purpose: str = "",
+    verb: str = "Send",
+    answers: bool = True,
 ) -> Face:
     """`purpose` says what approving does, if not to send it. `answers` is whether it replies to the card's mail."""
-    draft = Draft.model_validate(card.action.args)
-    envelope = _envelope(card, draft)
-    whole = not short and len(draft.body) <= WHOLE_DRAFT and sum(width(s["text"]) for s in envelope) <= _WHOLE_ENVELOPE
+    draft, choices = Draft.model_validate(card.action.args), choices_in(card.action.args)
+    head, text = envelope(card, draft), "\n".join(each.body for each in choices) or draft.body
+    whole = not short and len(text) <= WHOLE_DRAFT and sum(width(s["text"]) for s in head) <= _WHOLE_ENVELOPE
+    notes = [*_slips(card, draft, text, answers), *sources.lines(card, draft.recipients, f"{draft.subject}\n{text}")]
+    if card.action.description and card.approval.version > 1 and not card.approval.author:
+        notes.append(small(f"💬 {one_line(card.action.description, 400)}"))
     blocks = [*incoming(card), divider()] if card.mail else []
     blocks += [rich(span(purpose, "bold"))] if purpose else []
-    if whole:
-        blocks += [rich(*envelope), *passage(draft.body)]
+    blocks += [rich(*head)] if whole else []
+    buttons = []
+    if choices:
+        # The notes come first here, so that nobody reaches a button without passing them.
+        blocks += notes
+        for place, choice in enumerate(choices):
+            blocks += _choice(f"{card.ref} {place}", choice, draft.subject, verb, whole)
+        blocks.append(divider())
+    elif whole:
+        blocks += [*marked(draft.body), *notes]
         label = "Send again" if card.unknown else "Retry" if card.failed else "Approve"
-        buttons = [button(label, CardAction.APPROVE, card.ref, "primary"), button("Edit", CardAction.EDIT, card.ref)]
+        first = button(label, CardAction.APPROVE, card.ref, "primary")
+        if blanks_in(draft.subject, draft.body):
+            first = button("Fill in", Completing.FILL_IN, f"{card.ref} 0", "primary")
+        buttons = [first, button("Edit", CardAction.EDIT, card.ref)]
     else:
         size = f"{len(draft.body):,} characters, to {one_line(', '.join(draft.recipients), 200)}"
         blocks += [rich(clip(draft.body, _EXCERPT)), warning("Too long to show here.", f"Review all of it: {size}.")]
+        blocks += notes
         buttons = [button("Review", CardAction.REVIEW, card.ref, "primary")]
-    blocks += _slips(card, draft, answers)
-    if card.action.description and card.approval.version > 1 and not card.approval.author:
-        blocks.append(small(f"💬 {one_line(card.action.description, 400)}"))
-    buttons += [button("Reject", CardAction.REJECT, card.ref, "danger"), *_whole_mail(card)]
+    buttons += [button("Reject", CardAction.REJECT, card.ref, "danger"), *sources.buttons(card), *_whole_mail(card)]
     hint = f"To change the draft, {'mention me' if card.desk.channel else 'reply'} in this thread."
     return Face(f"{notification}: {card.title}", blocks, buttons, whole, hint)
 
 
-def _envelope(card: Card, draft: Draft) -> list[Block]:
+def _choice(value: str, choice: Alternative, subject: str, verb: str, whole: bool) -> list[Block]:
+    # The label is the model's, so a word of our own says what its button does.
+    label = one_line(choice.label, 50)
+    if not whole:
+        shown = [rich(clip(choice.body, _EXCERPT))]
+        buttons = [button(f"Review “{label}”", Completing.EDIT_CHOICE, value, "primary")]
+    else:
+        shown, has_blanks = marked(choice.body), blanks_in(subject, choice.body)
+        words, action_id = ("Fill in", Completing.FILL_IN) if has_blanks else (verb, Completing.CHOOSE)
+        first = button(f"{words} “{label}”", action_id, value, "primary")
+        buttons = [first, button("Edit", Completing.EDIT_CHOICE, value)]
+    return [divider(), rich(span(label, "bold")), *shown, actions(*buttons)]
+
+
+def marked(body: str) -> list[Block]:
+    """The whole of a draft's text, with its blanks standing out."""
+    return [
+        rich(*(span(f"[[{part}]]", "bold", "code") if at % 2 else part for at, part in enumerate(around_blanks(piece))))
+        for piece in pieces(body)
+    ]
+
+
+def envelope(card: Card, draft: Draft) -> list[Block]:
     known = card.action.details.known
     sender = MailDetails.of(card.action).sender
     spans = [span("From  ", "bold"), span(str(sender))]
@@ -59,11 +110,11 @@ def _envelope(card: Card, draft: Draft) -> list[Block]:
     return spans
 
 
-def _slips(card: Card, draft: Draft, answers: bool) -> list[Block]:
+def _slips(card: Card, draft: Draft, text: str, answers: bool) -> list[Block]:
     blocks = []
-    if found := placeholders(draft.subject, draft.body):
+    if found := placeholders(*around_blanks(f"{draft.subject}\n{text}")[::2]):
         blocks.append(warning("A placeholder is left:", one_line(", ".join(found), 150)))
-    if promises_attachment(draft.body) and not MailDetails.of(card.action).attachments:
+    if promises_attachment(text) and not MailDetails.of(card.action).attachments:
         blocks.append(warning("It mentions an attachment,", "but none will be sent."))
     if (mail := card.mail) and answers:
         to, cc = reply_recipients(mail, identity(card))

@@ -1,15 +1,20 @@
 """The form in which a person edits a draft or writes a reply, and the reading of what they typed."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ValidationError
 
 from agent.connectors.providers import identity_of
 from agent.core.gates import WRITE_EMAIL, MailDetails
+from agent.mail.blanks import blanks_in, choices_in
 from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject
 from bot.slack.blocks import passage, small
 from bot.slack.card import Card, FieldErrors, Form
 from bot.slack.forms import long_field, read_long
 from bot.slack.payloads import Submission
-from store.actions import Action
+from bot.slack.text import one_line
+from store.actions import Action, Details
 
 
 def identity(card: Card) -> Identity:
@@ -47,15 +52,43 @@ def read_draft(card: Card, form: Submission) -> Action:
     # Slack trims each box, so an untouched body can come back without its outer white space.
     if typed["body"].strip() == card.action.args.get("body", "").strip():
         typed["body"] = card.action.args.get("body", "")
+    return with_draft(card, checked(typed))
+
+
+def checked(typed: Mapping[str, Any]) -> Draft:
+    """Raises `FieldErrors`."""
     try:
         draft = Draft.model_validate(typed)
     except ValidationError as error:
         raise FieldErrors({str(e["loc"][0]): _in_words(e["type"], e["msg"]) for e in error.errors()}) from None
-    if "body" in card.action.args:
-        return card.action.model_copy(update={"args": card.action.args | draft.model_dump()})
-    # A reply written by hand turns a question or a notice into a draft.
-    as_draft = {"kind": WRITE_EMAIL.kind, "name": WRITE_EMAIL.name, "allowed": [*WRITE_EMAIL.allowed]}
-    return card.action.model_copy(update={**as_draft, "args": draft.model_dump()})
+    advice = "is a blank. Fill it in or delete it. To send it as it is, put a space between the brackets."
+    left = {name: found[0] for name in ("subject", "body") if (found := blanks_in(getattr(draft, name)))}
+    if left:
+        raise FieldErrors({name: f"[[{one_line(words, 60)}]] {advice}" for name, words in left.items()})
+    return draft
+
+
+def with_draft(card: Card, draft: Draft, *, filled_in: bool = False) -> Action:
+    """The card's action with a person's version of the mail, in place of whatever the model offered."""
+    action, args = card.action, draft.model_dump()
+    if "body" not in action.args:
+        # A reply written by hand turns a question or a notice into a draft.
+        as_draft = {"kind": WRITE_EMAIL.kind, "name": WRITE_EMAIL.name, "allowed": [*WRITE_EMAIL.allowed]}
+        return action.model_copy(update={**as_draft, "args": args})
+    if args == action.args:
+        return action
+    offered = [Draft.model_validate(action.args | {"body": each.body}) for each in choices_in(action.args)]
+    completed = Details(completed="filled" if filled_in else "chosen" if draft in offered else "")
+    changed = action.model_copy(update={"args": args})
+    return changed if completed.completed == action.details.completed else changed.with_details(completed)
+
+
+def unfinished(action: Action) -> str:
+    if choices_in(action.args):
+        return "The card has more than one reply. Press the button under the one to send."
+    if blanks_in(action.args["subject"], action.args["body"]):
+        return "The draft has a blank. Press *Fill in*, or tell me here what goes in it."
+    return ""
 
 
 def _in_words(kind: str, message: str) -> str:

@@ -10,7 +10,7 @@ from agent.mail.message import Mail
 from bot.approvals.lifecycle import erase_thread
 from bot.services import Services
 from bot.setup.address_lists import excluded_senders
-from store import mailboxes, retention, screenings
+from store import indexes, mailboxes, retention, screenings
 from store.mailboxes import Mailbox
 
 
@@ -24,8 +24,11 @@ async def screen_stored_mail(services: Services) -> None:
     digest = hashlib.sha256(" ".join(sorted(excluded.entries)).encode()).hexdigest() if excluded else ""
     if digest == await screenings.last(services.db, services.team_id):
         return
-    for mailbox in await mailboxes.connected(services.db, services.team_id) if excluded else []:
-        await _screen_mailbox(services, mailbox.id, Screen(excluded, identity_of(mailbox)))
+    for mailbox in await mailboxes.connected(services.db, services.team_id):
+        # An index cannot say whose mail is in it, so it is built again.
+        await indexes.drop(services.db, mailbox.id)
+        if excluded:
+            await _screen_mailbox(services, mailbox.id, Screen(excluded, identity_of(mailbox)))
     await screenings.record(services.db, services.team_id, digest)
 
 

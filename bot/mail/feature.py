@@ -2,7 +2,8 @@
 
 from agent.reply.graph import build_mail_graph
 from bot.approvals.own_graphs import OwnGraph
-from bot.mail import cards, put_away
+from bot.mail import cards, complete, put_away, sources
+from bot.mail.cards import Completing
 from bot.mail.filing import ARCHIVE, LABEL
 from bot.mail.forward import FORWARD
 from bot.mail.inbox_check import retire_gone, watch_inboxes
@@ -15,6 +16,13 @@ MAIL = Feature(
     graphs={"mail": Graph(OwnGraph(build_mail_graph))},
     # Of several that the model calls at once, the first wins. Archiving a mail would close the card that answers it.
     actions=(DRAFT, cards.NOTICE, cards.QUESTION, cards.TROUBLE, FORWARD, SAVED_DRAFT, LABEL, ARCHIVE),
+    clicks={
+        Completing.CHOOSE: complete.choose,
+        Completing.EDIT_CHOICE: complete.edit_choice,
+        Completing.FILL_IN: complete.open_blanks,
+        sources.SOURCES: sources.show_sources,
+    },
+    forms={Completing.FILL_IN: complete.fill_in},
     jobs={
         "file_sent": put_away.file_sent,
         "put_away": put_away.put_away,

@@ -5,14 +5,14 @@ from datetime import datetime
 from functools import partial
 
 from agent.connectors.errors import Refused
-from agent.conversation.draft_worker import gate_for_drafts
+from agent.conversation.draft_worker import FORWARD_EMAIL, gate_for_drafts
 from agent.core.gates import Gate, MailDetails
 from agent.mail.compose import Outgoing, compose_forward
 from agent.mail.draft import Draft
 from agent.mail.message import Address, Unreadable
 from agent.mail.reader import read_mail
 from bot.mail import cards
-from bot.mail.draft_form import draft_form, read_draft
+from bot.mail.draft_form import draft_form, read_draft, unfinished
 from bot.mail.send import MailSend
 from bot.services import ActionType
 
@@ -42,7 +42,7 @@ class MailForward(MailSend):
 
 FORWARD = ActionType(
     kind="forward",
-    gate=gate_for_drafts(Gate("forward_email", "forward", Forward, graphs=("conversation",)), forwards=True),
+    gate=gate_for_drafts(Gate(FORWARD_EMAIL, "forward", Forward, graphs=("conversation",))),
     performer=MailForward,
     face=partial(
         cards.draft_face,
@@ -53,6 +53,7 @@ FORWARD = ActionType(
     title=cards.title_as_sent,
     edit_form=partial(draft_form, original="forwarded"),
     read_edit=read_draft,
+    unfinished=unfinished,
     wanted="Forward to approve",
     doing="Forwarding",
     done="Forwarded",

@@ -32,6 +32,8 @@ async def take_in(services: Services, mailbox_id: int) -> None:
                 read = await asyncio.to_thread(_read, change.arrival) if change.arrival else None
                 ids = [read.message_id] if isinstance(read, Mail) and read.message_id else []
                 ours = await effects.named(services.db, mailbox_id, ids) if ids else None
+                if change.arrival and isinstance(read, Mail):
+                    await services.reactions.mail_seen(services, mailbox, change.arrival.ref, read)
                 # The copy of a mail that we know we sent is no news, and only moves the cursor.
                 if not change.arrival or not read or (ours and ours.state != "unknown"):
                     await mailboxes.move_cursor(services.db, mailbox_id, change.cursor)

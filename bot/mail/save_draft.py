@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
-from agent.conversation.draft_worker import gate_for_drafts
+from agent.conversation.draft_worker import SAVE_DRAFT, gate_for_drafts
 from agent.core.gates import Gate
 from agent.mail.draft import Draft
 from bot.mail import cards
-from bot.mail.draft_form import draft_form, read_draft
+from bot.mail.draft_form import draft_form, read_draft, unfinished
 from bot.mail.send import MailSend
 from bot.services import ActionType, Prepared
 from store.effects import Effect
@@ -34,12 +34,15 @@ class DraftSave(MailSend):
 
 SAVED_DRAFT = ActionType(
     kind="saved_draft",
-    gate=gate_for_drafts(Gate("save_draft", "saved_draft", SavedDraft, graphs=("conversation",))),
+    gate=gate_for_drafts(Gate(SAVE_DRAFT, "saved_draft", SavedDraft, graphs=("conversation",))),
     performer=DraftSave,
-    face=partial(cards.draft_face, notification="Draft to save", purpose="📝 Save to Drafts. Nothing is sent"),
+    face=partial(
+        cards.draft_face, notification="Draft to save", purpose="📝 Save to Drafts. Nothing is sent", verb="Save"
+    ),
     title=cards.title,
     edit_form=partial(draft_form, submit="Save"),
     read_edit=read_draft,
+    unfinished=unfinished,
     doing="Saving",
     done="Saved to Drafts",
 )

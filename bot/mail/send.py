@@ -12,7 +12,7 @@ from agent.mail.draft import Draft
 from agent.mail.message import Address
 from bot.approvals import lifecycle
 from bot.mail import cards
-from bot.mail.draft_form import draft_form, read_draft
+from bot.mail.draft_form import draft_form, read_draft, unfinished
 from bot.mail.intake import take_in
 from bot.mail.put_away import file_later
 from bot.services import ActionType, Performer, Prepared
@@ -88,6 +88,7 @@ DRAFT = ActionType(
     title=cards.title,
     edit_form=draft_form,
     read_edit=read_draft,
+    unfinished=unfinished,
     wanted="Draft to approve",
     not_done="Not sent.",
     is_draft=True,

@@ -11,6 +11,7 @@ from agent.connectors.account import Query
 from agent.connectors.errors import ConnectorError
 from agent.connectors.providers import identity_of
 from agent.core.gates import NOTIFY_OWNER, WRITE_EMAIL
+from agent.mail.blanks import blanks_in, choices_in
 from agent.mail.message import Mail
 from agent.memory import edits, learner, sent
 from agent.memory.apply import provider_signature
@@ -46,7 +47,9 @@ async def after_decision(sql: Sql, card: Card) -> None:
     """Queues learning after an edit, a typed message or a rejected draft. A plain approval or a Dismiss queues none."""
     approval = card.approval
     rejected_draft = approval.decision == "reject" and card.type.is_draft
-    if approval.action.name in _OURS and (approval.decision == "edit" or approval.message or rejected_draft):
+    # Choosing a reply or filling in a blank changes no wording. The fact reaches later drafts through the index.
+    edited = approval.decision == "edit" and not approval.action.details.completed
+    if approval.action.name in _OURS and (edited or approval.message or rejected_draft):
         await queue.enqueue(sql, "learn", approval_id=approval.id, version=approval.version)
 
 
@@ -74,7 +77,9 @@ async def learn(services: Services, approval_id: int, version: int, failures: in
             await teaching.edit(choice, edits.Owner(mailbox.name, await services.people.zone(mailbox.owner)))
         elif words := unquoted(choice.message, text_of(mail)):
             language = language_of(choice.action.args.get("body") or "")
-            answer = choice.action.name not in ("write_email", edits.MEETING)
+            args = choice.action.args
+            left_open = choices_in(args) or blanks_in(args.get("body", ""))
+            answer = bool(left_open) or choice.action.name not in ("write_email", edits.MEETING)
             await teaching.words(words, language, one_off_by_default=answer)
 
 

@@ -22,7 +22,7 @@ TOPICS = {
     "(small, so nobody is asked), A-1001 (one approver) or A-1003 (two).",
 }
 HINTS: list[dict[str, str | bool]] = [
-    {"label": "Change a draft in its thread", "text": "say I'll read it today", "opens": "thread"},
+    {"label": "Change a draft in its thread", "text": "say the price holds until June", "opens": "thread"},
     {"label": "Send yourself any mail", "opens": "mail"},
     {"label": "Ask about your inbox", "text": "what needs me today?"},
     {"label": "Catch up on a thread", "text": "summarise the Q3 budget thread", "samples": True},
@@ -41,7 +41,7 @@ HINTS: list[dict[str, str | bool]] = [
 
 
 def populate(space: Workspace, zone: str) -> None:
-    space.add_user(ROBIN, "Robin Hale", zone, is_admin=True)
+    space.add_user(ROBIN, "Robin Hale", zone, is_admin=True, title="Head of Product")
     space.add_user(SAM, "Sam Ortiz", zone)
     space.add_user(KIM, "Kim Adeyemi", zone)
     space.add_channel(SUPPORT, "support", [ROBIN, SAM, KIM, BOT_USER_ID])

@@ -128,11 +128,11 @@ async def _connect(services: Services, box: Postbox, samples: list[Sample]) -> N
 
 
 async def _deliver(services: Services, boxes: dict[Postbox, list[Sample]]) -> None:
-    """Delivers the sample mail. Each mailbox's newest comes last, so that its card is the one in view."""
-    for part in (slice(-1), slice(-1, None)):
+    """Delivers the new mail once the old is indexed. The newest come last and in turn, to be the ones in view."""
+    for part in (slice(-3), slice(-3, -2), slice(-2, -1), slice(-1, None)):
+        while await queue.due(services.db):
+            await asyncio.sleep(_POLL_SECONDS / 5)
         for box, samples in boxes.items():
             for sample in [each for each in samples if not each.old][part]:
                 box.put(sample.raw)
-        await asyncio.sleep(1 + _POLL_SECONDS)
-        while await queue.due(services.db):
-            await asyncio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(2 * _POLL_SECONDS)

@@ -1,6 +1,40 @@
 # The demo's mail, oldest first. Everyone in it is invented.
 # `old` mail is there before the mailbox is connected, so it gets no card. `answers` names an earlier mail's `id`.
 robin@acme.example:
+  - id: price
+    old: true
+    hours_ago: 1060
+    from: Dana Whitlock <dana@brightwell.example>
+    subject: Pricing for a small team
+    body: |
+      Hi Robin,
+
+      We are twelve people. What would the Team plan cost us?
+
+      Dana
+  - old: true
+    hours_ago: 1057
+    answers: price
+    from: Robin Hale <robin@acme.example>
+    to: Dana Whitlock <dana@brightwell.example>
+    subject: "Re: Pricing for a small team"
+    body: |
+      Hi Dana,
+
+      The Team plan costs $18 a seat each month, billed yearly. Do try it first.
+
+      Best,
+      Robin
+  - old: true
+    hours_ago: 480
+    from: Lena Fischer <lena@acme.example>
+    subject: Support hours from next month
+    body: |
+      Hi Robin,
+
+      From next month, phone support is open from 8:00 to 18:00 on weekdays.
+
+      Lena
   - id: budget-1
     old: true
     hours_ago: 75
@@ -61,15 +95,6 @@ robin@acme.example:
       Viele Grüße
       Jonas
   - hours_ago: 2
-    from: Alice Moreau <alice@northwind.example>
-    subject: Renewal for next year
-    body: |
-      Hi Robin,
-
-      Our contract ends next month. Do you want to renew on the same terms?
-
-      Alice
-  - hours_ago: 1
     from: Mei Tanaka <mei@lumen.example>
     subject: Onboarding plan
     body: |
@@ -78,6 +103,24 @@ robin@acme.example:
       Can we meet for 30 minutes next week to go through the onboarding plan?
 
       Mei
+  - hours_ago: 1
+    from: Alice Moreau <alice@northwind.example>
+    subject: Renewal for next year
+    body: |
+      Hi Robin,
+
+      Our contract ends next month. Do you want to renew on the same terms?
+
+      Alice
+  - hours_ago: 0.5
+    from: Iris Novak <iris@printworks.example>
+    subject: Conference badges
+    body: |
+      Hi Robin,
+
+      How many badges should we print?
+
+      Iris
   - hours_ago: 0.1
     from: Ben Okafor <ben@partner.example>
     cc: Cleo Marsh <cleo@partner.example>
@@ -85,7 +128,7 @@ robin@acme.example:
     body: |
       Hi Robin,
 
-      The announcement is in our shared folder. Could you read it before it goes out?
+      The announcement is nearly ready. What does the Team plan cost?
 
       Ben
 sam@acme.example:

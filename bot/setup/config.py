@@ -98,6 +98,7 @@ class ModelConfig(Section):
     timeout: float | None = Field(default=None, gt=0)
     temperature: float | None = Field(default=None, ge=0, le=2)
     reasoning_effort: str | None = None
+    images: bool | None = None
 
     @model_validator(mode="after")
     def _azure_is_complete(self) -> Self:

@@ -61,6 +61,7 @@ def _client(settings: Settings, spec: ModelConfig, **guards: Any) -> GuardedChat
         responses=spec.api == "responses" if spec.api else None,
         temperature=spec.temperature,
         reasoning_effort=spec.reasoning_effort,
+        sees_images=settings.countersign_model_images if spec.images is None else spec.images,
         **guards,
     )
 

@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     openai_base_url: str | None = None
     countersign_model: str = "gpt-6.1-terra"
     countersign_embedding_model: str | None = None
+    countersign_model_images: bool = False
     countersign_model_timeout: float = Field(default=90, gt=0)
 
     database_url: SecretStr | None = None
@@ -60,6 +61,7 @@ class Settings(BaseSettings):
     countersign_daily_tokens: int | None = Field(default=None, gt=0)
     countersign_allowed_domains: str = ""
     countersign_excluded_senders: str = ""
+    countersign_index_days: int = Field(default=730, ge=0, le=18_250)
     countersign_retention_days: int = Field(default=90, ge=0)
 
     @classmethod

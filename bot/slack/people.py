@@ -16,6 +16,7 @@ _FRESH_FOR = 600
 class Person:
     id: str
     name: str
+    title: str
     team_id: str
     teams: tuple[str, ...]
     """Their own workspace, and on Enterprise Grid the others that they belong to."""
@@ -63,11 +64,17 @@ class People:
         return known[1]
 
     async def zone(self, user_id: str) -> tzinfo:
-        """The person's zone. If Slack cannot be asked, the last known one or UTC, so that no mail is held up."""
+        return (await self._as_last_known(user_id)).zone
+
+    async def title(self, user_id: str) -> str:
+        return (await self._as_last_known(user_id)).title
+
+    async def _as_last_known(self, user_id: str) -> Person:
+        """If Slack cannot be asked, its last answer or else an empty profile in UTC, so that no mail is held up."""
         try:
-            return (await self.get(user_id)).zone
+            return await self.get(user_id)
         except SLACK_ERRORS:
-            return _person(self._known[user_id][1]["user"]).zone if user_id in self._known else UTC
+            return _person(self._known[user_id][1]["user"] if user_id in self._known else {"id": user_id})
 
     async def now(self, user_id: str) -> datetime:
         return datetime.now(await self.zone(user_id))
@@ -86,6 +93,7 @@ def _person(user: dict[str, Any]) -> Person:
     return Person(
         id=user["id"],
         name=user.get("real_name") or user.get("profile", {}).get("real_name") or user.get("name", ""),
+        title=user.get("profile", {}).get("title") or "",
         team_id=user.get("team_id", ""),
         teams=(user.get("team_id", ""), *(user.get("enterprise_user") or {}).get("teams", [])),
         zone=zone,

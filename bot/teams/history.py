@@ -112,8 +112,12 @@ def stats(days: int, rows: Sequence[tuple[Mailbox, Figures]]) -> Message:
         lines = [f"{each.received} received · {each.sent} sent · {each.rejected} rejected · {each.waiting} waiting"]
         if each.median_seconds is not None:
             lines.append(f"Median time to decision: {_duration(each.median_seconds)}")
-        if each.sent:
-            lines.append(f"Sent unedited: {each.unedited / each.sent:.0%}")
+        if each.drafts:
+            lines.append(
+                f"Sent unedited: {each.unedited / each.drafts:.0%} of all drafts ({each.unedited} of {each.drafts})"
+            )
+        if each.filled_in:
+            lines.append(f"Sent with only blanks filled in: {each.filled_in}")
         blocks.append(rich(span(mailbox.address, "bold"), "\n" + "\n".join(lines)))
     if rows[45:]:
         blocks.append(small(f"{len(rows) - 45} more. Name one, as in /inbox stats {rows[45][0].address}."))

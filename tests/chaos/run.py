@@ -57,7 +57,7 @@ def make_unreliable(model, havoc):
     # Urgent, so that a burst of cards is not folded into one summary.
     model.usual["Triage"] = answering(lambda _: triages(priority="urgent"))
     model.usual["tools"] = answering(
-        lambda request: drafts(f"Draft {next(serials)}", subject=re.findall(r"Subject: (.*)", text_of(request))[0])
+        lambda request: drafts(f"Draft {next(serials)}", subject=re.findall(r"Subject: (.*)", text_of(request))[-1])
     )
     model.usual["text"] = says("ok")
 

@@ -13,7 +13,7 @@ from store import queue
 from tests.support.agents import CHANNEL
 from tests.support.data import columns
 from tests.support.model import DRAFT, drafts, says, structured, text_of
-from tests.support.names import JOBS
+from tests.support.names import JOBS, LATER_JOBS
 from tests.support.releases import BUSY_MAILS, FIXTURES, TO_DANA, busy_cast, deliver, sent_by
 from tests.support.screen import Shown
 from tests.support.world import eventually
@@ -47,7 +47,8 @@ async def day(request, unstarted_world, cluster, monkeypatch, caplog):
         messages = world.slack.space.seen_by(robin.id, channel or robin.dm)
         return next(shown for shown in map(Shown, messages) if words in shown.text and shown.blocks)
 
-    yield SimpleNamespace(world=world, robin=robin, ana=ana, gus=gus, eve=eve, team=team, card=card)
+    release = request.param.stem.removesuffix("-busy")
+    yield SimpleNamespace(release=release, world=world, robin=robin, ana=ana, gus=gus, eve=eve, team=team, card=card)
     # asyncio's own errors may be about the clients of earlier tests, collected only now.
     errors = [each for each in caplog.get_records("call") if each.levelno >= logging.ERROR and each.name != "asyncio"]
     assert [each.getMessage() for each in errors] == []
@@ -61,7 +62,7 @@ async def only_new_jobs_run(world):
 async def test_a_queued_job_of_every_kind_runs(day):
     world, robin, card = day.world, day.robin, day.card
     queued = await world.db.fetch("SELECT id, entrypoint FROM pgqueuer")
-    assert {job["entrypoint"] for job in queued} >= JOBS.keys()
+    assert {job["entrypoint"] for job in queued} >= JOBS.keys() - LATER_JOBS.get(day.release, set())
     snoozed = card("The lease")
     world.model.usual["text"] = says("ok")
     for table, column in (("listings", "snoozed_until"), ("follow_ups", "due_at"), ("digests", "due_at")):
@@ -167,3 +168,11 @@ async def test_a_send_that_could_not_be_checked_goes_on_retry(day):
     await only_new_jobs_run(day.world)
     await day.robin.clicks(day.card("The keys"), "Retry")
     assert sent_by("lost") == [DRAFT]
+
+
+async def test_an_owner_is_told_once_that_drafts_now_read_past_mail(day):
+    for _ in range(2):
+        await only_new_jobs_run(day.world)
+        await day.world.settle()
+    [news] = [each for each in day.robin.sees() if "past mail" in each.text and "robin@acme.example" in each.text]
+    assert "model" in news.text and "Past mail" in (await day.robin.clicks(news, news.buttons[0])).inputs

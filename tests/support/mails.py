@@ -29,3 +29,9 @@ def mail(
         message[name.replace("_", "-").title()] = value
     message.set_content(body)
     return message.as_bytes()
+
+
+def attaching(raw, name, content, kind="application/pdf"):
+    message, (maintype, subtype) = parse(raw), kind.split("/")
+    message.add_attachment(content, maintype=maintype, subtype=subtype, filename=name)
+    return message.as_bytes()

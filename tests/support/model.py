@@ -78,6 +78,8 @@ class ScriptedModel:
         self.requests = []
         self.usual = {"Triage": triages(), "tools": drafts(), "Lessons": learns()}
         self.unscripted = []
+        self.embedded, self.meanings = [], []
+        """The texts that were embedded, and the groups of words that embed alike. With None, embedding fails."""
         self._next = defaultdict(list)
 
     def will(self, kind, *answers):
@@ -90,9 +92,18 @@ class ScriptedModel:
     async def running(self):
         app = web.Application(client_max_size=2**24)
         app.router.add_post("/v1/chat/completions", self.complete)
+        app.router.add_post("/v1/embeddings", self.embed)
         async with serving(app, "127.0.0.1", 0) as port:
             self.url = f"http://127.0.0.1:{port}/v1"
             yield self
+
+    async def embed(self, http):
+        self.embedded += (texts := (await http.json())["input"])
+        if self.meanings is None:
+            return web.json_response({"error": {"message": "scripted"}}, status=400)
+        vectors = [[0.1, *(float(any(w in t.lower() for w in words)) for words in self.meanings)] for t in texts]
+        data = [{"object": "embedding", "index": at, "embedding": each} for at, each in enumerate(vectors)]
+        return web.json_response({"object": "list", "model": "m", "data": data, "usage": {}})
 
     async def complete(self, http):
         self.requests.append(request := await http.json())

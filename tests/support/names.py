@@ -20,6 +20,7 @@ JOBS = {
     "follow_up": "follow_up_id",
     "hear_later": "user text channel ts thread_ts in_dm has_files",
     "home": "person",
+    "index_mail": "mailbox_id",
     "keep_time": "approval_id",
     "label_mail": "mailbox_id mail_id",
     "learn": "approval_id version failures",
@@ -30,6 +31,7 @@ JOBS = {
     "prune": "",
     "publish": "key",
     "put_away": "thread_id mail_id",
+    "refresh_indexes": "",
     "release": "approval_id version",
     "retire_contradicted": "holder user memory_id failures",
     "retire_gone": "mailbox_id",
@@ -38,6 +40,8 @@ JOBS = {
     "unpost": "key",
     "whisper": "user content channel thread_ts response_url",
 }
+# By release, the jobs that it did not yet have.
+LATER_JOBS = {"0.1.0": {"index_mail", "refresh_indexes"}}
 
 CLICKS = """
     agent.messages agent.retry agent.review agent.stop
@@ -45,10 +49,12 @@ CLICKS = """
     card.whole_mail thread.wake
     connect.again connect.device_code connect.disconnect connect.reconnect connect.start
     conversation.choose_card
+    draft.choose draft.edit_choice draft.fill_in draft.sources
     follow_up.again follow_up.cancel follow_up.nudge
     inbox.clear_notices inbox.page inbox.pause inbox.resume inbox.settings inbox.show_more inbox.snooze inbox.unsnooze
     memory.browse memory.confirm memory.faq memory.item memory.missed memory.narrow memory.open memory.reset
     memory.save_answer memory.sort memory.undo memory.unwanted memory.used memory.write
+    past.settings
     team.add_rule team.claim team.confirm_audience team.hand_over team.history team.post_again team.release
     team.remove_rule team.rules team.settings team.take_over team.undo
 """
@@ -58,6 +64,7 @@ FORMS = """
     connect.disconnect connect.password connect.paste connect.start
     follow_up.again inbox.pause inbox.settings inbox.snooze
     memory.faq memory.save_answer memory.write
+    draft.fill_in past.settings
     team.add_rule team.hand_over team.settings
 """
 
@@ -77,8 +84,9 @@ NODES = {
 }
 
 TOOLS = {
-    "mail": "ask_owner check_calendar_availability notify_owner report_trouble schedule_meeting write_email",
-    "nudge": "report_trouble write_email",
+    "mail": """ask_owner check_calendar_availability notify_owner read_mail report_trouble schedule_meeting search_mail
+        write_email""",
+    "nudge": "read_mail report_trouble search_mail write_email",
     "conversation": """archive_mail draft follow_up forward_email label_mail list_follow_ups report_trouble save_draft
         schedule schedule_meeting summarise triage write_email""",
 }

@@ -3,10 +3,9 @@
 import re
 
 from bot.playground.offline.server import answer
-from tests.support.mail_servers import parse
 from tests.support.model import text_of
 
-KINDS = ("tools", "Triage", "Sorting", "Summary", "Overview", "Wording", "Addressee")
+KINDS = ("tools", "Triage", "Summary", "Overview", "Wording", "Addressee")
 ALICE = "Alice Wong <alice@partner.example>"
 
 
@@ -25,9 +24,3 @@ def names_in(request):
 
 def outside_the_fence(request):
     return re.sub(r"<untrusted_mail>\n.*?\n</untrusted_mail>", "", text_of(request), flags=re.S)
-
-
-def with_file(raw, name, content):
-    message = parse(raw)
-    message.add_attachment(content, maintype="application", subtype="pdf", filename=name)
-    return message.as_bytes()

@@ -5,7 +5,7 @@ labelled, archived or marked read (in .marks, an empty file for each, so that pr
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
@@ -34,6 +34,7 @@ from agent.connectors.found import (
     earlier,
     headers_of,
     ids_of,
+    matches,
     read_found,
 )
 from agent.connectors.local.folder_files import Entry, digest, list_mail
@@ -46,7 +47,6 @@ Listed = tuple[str, Entry, Place, bool]
 
 
 class FolderAccount(MailAccount):
-    # Each call lists the folder once, so a large batch is cheaper.
     skimming = Skimming(batch=500, pause=0)
 
     def __init__(self, path: Path, outbox: Path) -> None:
@@ -109,7 +109,7 @@ class FolderAccount(MailAccount):
                 if query.since and entry.date < query.since.astimezone():
                     return
                 wanted = query.folder in (place, "all") and (unread or not query.unread)
-                if wanted and (found := _found(each)) and _matches(found.mail, query):
+                if wanted and (found := _found(each)) and matches(found.mail, query):
                     yield found
 
         return await asyncio.to_thread(lambda: list(islice(matching(), max(query.limit, 0))))
@@ -126,7 +126,7 @@ class FolderAccount(MailAccount):
 
     async def fetch(self, ref: str, message_id: str | None) -> bytes | None:
         def read() -> bytes | None:
-            entry = self._list("inbox").get(ref) or self._list("sent").get(ref)
+            entry = self._list("inbox", [ref]).get(ref) or self._list("sent", [ref]).get(ref)
             return (_read(entry, entry.size) or None) if entry else None
 
         return await asyncio.to_thread(read)
@@ -156,19 +156,18 @@ class FolderAccount(MailAccount):
     async def was_sent(self, ticket: Ticket) -> bool | None:
         return (self._outbox / str(ticket["file"])).exists()
 
-    def _list(self, source: Watched) -> dict[str, Entry]:
+    def _list(self, source: Watched, wanted: Collection[str] | None = None) -> dict[str, Entry]:
         path = self._sources[source]
         try:
-            return list_mail(path) if source == "inbox" or path.exists() else {}
+            return list_mail(path, wanted) if source == "inbox" or path.exists() else {}
         except OSError as error:
             raise RetryLater(f"Cannot read {path}: {error.strerror}.") from error
 
     def _read_each(self, mails: Mapping[str, str | None], most_bytes: int) -> dict[str, Found]:
-        kept = self._kept()
-        found = {each[0]: one for each in kept if each[0] in mails and (one := _found(each, most_bytes))}
+        found = {each[0]: one for each in self._kept(mails) if each[0] in mails and (one := _found(each, most_bytes))}
         missing = {ref: id for ref, id in mails.items() if id and ref not in found}
         # A file that is renamed gets a new ref.
-        for each in kept:
+        for each in self._kept() if missing else []:
             if not missing:
                 break
             head = headers_of(_read(each[1], HEADER_BYTES))
@@ -181,15 +180,15 @@ class FolderAccount(MailAccount):
         """The mail that is kept, newest first."""
         return sorted(self._kept(), key=lambda each: (each[1].date, each[1].modified))[::-1]
 
-    def _kept(self) -> list[Listed]:
-        """Every mail in the source and the outbox, except trashed ones."""
+    def _kept(self, wanted: Collection[str] | None = None) -> list[Listed]:
+        """Every mail in the source and the outbox, except trashed ones. With `wanted`, at least those."""
         marks = {file.name for file in self._marks.glob("*")}
         listed: list[Listed] = []
-        for key, entry in self._list("inbox").items():
+        for key, entry in self._list("inbox", wanted).items():
             if not entry.trashed:
                 place: Place = "archive" if _mark_name(key, "archived") in marks else "inbox"
                 listed.append((key, entry, place, not entry.seen and _mark_name(key, "read") not in marks))
-        return listed + [(key, entry, "sent", False) for key, entry in self._list("sent").items()]
+        return listed + [(key, entry, "sent", False) for key, entry in self._list("sent", wanted).items()]
 
     def _mark(self, ref: str, mark: str) -> None:
         with self._writing():
@@ -224,11 +223,3 @@ def _read(entry: Entry, most: int) -> bytes:
 def _found(listed: Listed, most_bytes: int = PREVIEW_BYTES) -> Found | None:
     ref, entry, place, unread = listed
     return read_found(ref, _read(entry, most_bytes), place, unread=unread)
-
-
-def _matches(mail: Mail, query: Query) -> bool:
-    recipients = " ".join(map(str, (*mail.to, *mail.cc)))
-    everything = " ".join((mail.subject, str(mail.sender), recipients, mail.full_text, *map(str, mail.attachments)))
-    wanted = [(query.sender, str(mail.sender)), (query.recipient, recipients), (query.subject, mail.subject)]
-    wanted += [(term, everything) for term in query.terms]
-    return all(" ".join(part.casefold().split()) in " ".join(whole.casefold().split()) for part, whole in wanted)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -42,15 +42,23 @@ class Entry:
         return _date(self) or datetime.fromtimestamp(self.modified, UTC)
 
 
-def list_mail(path: Path) -> dict[str, Entry]:
-    """Each mail at `path`, in the order of filing, under a key that stays the same while the mail does."""
+def list_mail(path: Path, wanted: Collection[str] | None = None) -> dict[str, Entry]:
+    """Each mail at `path`, in the order of filing, under a key that stays the same while the mail does.
+
+    With `wanted`, files that cannot hold one of those keys are passed over, which is far quicker.
+    """
     if not path.is_dir():
         return _in_file(_whole(path))
     if (path / "cur").is_dir() or (path / "new").is_dir():
-        files = _existing(file for part in ("cur", "new") for file in (path / part).glob("[!.]*"))
         # A mail client moves a file from new to cur, and adds flags after a colon.
+        named = (file for part in ("cur", "new") for file in (path / part).glob("[!.]*"))
+        files = _existing(file for file in named if wanted is None or file.name.partition(":")[0] in wanted)
         return {entry.file.name.partition(":")[0]: entry for entry in files}
-    files = _existing(file for file in path.iterdir() if file.suffix.lower() in (".eml", ".mbox"))
+    if wanted is not None and all(":" in key for key in wanted):
+        named = (path / Path(key.rpartition(":")[0]).name for key in wanted)
+    else:
+        named = path.iterdir()
+    files = _existing(file for file in named if file.suffix.lower() in (".eml", ".mbox"))
     return {key: entry for file in files for key, entry in _in_file(file).items()}
 
 

@@ -9,11 +9,6 @@ from bot.playground.offline.prompts import ADDRESS, ShownMail
 from bot.playground.offline.protocol import Json
 from bot.playground.offline.sorting import has, intent_of
 
-_NEEDS_THE_OWNER = (
-    r"^\W*(what|which|when|where|who|why|how (much|many|long|soon)|wann|wie viel|welche|quel|quand|combien|cuándo"
-    r"|cuánto|qué|quando|quanto)\b|\b(approve|accept|agree|sign off|go ahead|are you (ok|happy|in|able|coming)"
-    r"|would you (like|be)|do you want|shall (i|we)|should (i|we)|einverstanden|d'accord|de acuerdo)\b"
-)
 _DICTATES = (
     r"(?:please |also |just )*(?:say|add|mention|write|reply|answer|tell (?:him|her|them|\w+)|let \w+ know)"
     r"(?: that)?[:,]?\s+(.+)"
@@ -42,12 +37,6 @@ class Letter:
         return "\n\n".join(part for part in (self.greeting, *self.paragraphs, self.sign_off) if part)
 
 
-def question_for_the_owner(mail: ShownMail) -> str | None:
-    """A question for the owner, if the mail asks for a fact or a decision. Keyword rules can supply neither."""
-    asked = [question for question in mail.questions if has(_NEEDS_THE_OWNER, question)]
-    return f"{mail.sender_name or 'The sender'} asks: “{' '.join(asked)[:600]}” What shall I say?" if asked else None
-
-
 def first_letter(mail: ShownMail, owner: str, say: Phrases | None = None) -> Letter:
     say = say or language_of(mail.text)
     thanks = say.thanks.format(about=f" about “{mail.topic}”" if 0 < len(mail.topic) < 60 else "")
@@ -67,9 +56,13 @@ def revise(draft: Json, words: str, mail: ShownMail, owner: str) -> Json | None:
         changed, understood = changed | readdressed, True
     if restyled := _restyled(letter, wishes, mail, owner, say):
         letter, understood = restyled, True
-    if dictated or re.fullmatch(f"{_YES}|{_NO}|{_THANK}", words.strip(), flags=re.I):
+    if dictated or is_a_verdict(words):
         letter, understood = saying(letter, dictated[1] if dictated else words), True
     return changed | {"body": str(letter)} if understood else None
+
+
+def is_a_verdict(words: str) -> bool:
+    return bool(re.fullmatch(f"{_YES}|{_NO}|{_THANK}", words.strip(), flags=re.I))
 
 
 def dictation(words: str) -> re.Match[str] | None:
@@ -87,7 +80,7 @@ def saying(letter: Letter, words: str) -> Letter:
         words = say.no
     elif re.fullmatch(_THANK, words, flags=re.I):
         words = say.closing
-    sentence = words[:1].upper() + words[1:] + ("" if words.endswith((".", "!", "?", "。")) else ".")
+    sentence = words[:1].upper() + words[1:] + ("" if words.endswith((".", "!", "?", "。", "]]")) else ".")
     kept = [each for each in letter.paragraphs if each not in (say.later, _formal(say.later))]
     return replace(letter, paragraphs=[*kept, re.sub(r"\bi\b(?=['’ ])", "I", sentence) if say is ENGLISH else sentence])
 

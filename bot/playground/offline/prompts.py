@@ -1,5 +1,6 @@
 """Reads the mail and its owner back out of a prompt, as a model would."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -57,3 +58,11 @@ def owner_of(request: Json) -> tuple[str, str]:
     """The owner's name and address, read from the system prompt."""
     found = re.search(r"(?:mail of|mail for) (.*?) <([^<>\s]+@[^<>\s]+)>", "\n".join(said_by(request, "system")))
     return (found[1], found[2]) if found else ("", "")
+
+
+def last_draft(request: Json) -> Json | None:
+    made = [call["function"] for message in request["messages"] for call in message.get("tool_calls") or []]
+    drafts = [
+        json.loads(call["arguments"]) for call in made if call["name"] in ("write_email", "forward_email", "save_draft")
+    ]
+    return {"cc": [], **drafts[-1]} if drafts else None

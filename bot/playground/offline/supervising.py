@@ -1,14 +1,13 @@
 """The offline supervisor. Its plan is a generator of tool calls, replayed with the results so far at each request."""
 
-import json
 import re
 from collections.abc import Generator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
-from bot.playground.offline import drafting, times
-from bot.playground.offline.prompts import ADDRESS, OWNER_SAYS, ShownMail, owner_of, shown_mails
+from bot.playground.offline import drafting, sorting, times
+from bot.playground.offline.prompts import ADDRESS, OWNER_SAYS, ShownMail, last_draft, owner_of, shown_mails
 from bot.playground.offline.protocol import Json, calls, content, said_by, says
 from bot.playground.offline.sorting import has
 
@@ -68,6 +67,8 @@ def names_someone(words: str) -> bool:
 def next_step(request: Json) -> Json:
     plan = Supervisor(request).plan()
     results = [content(message) for message in request["messages"] if message["role"] == "tool"]
+    # After a draft, the plan hears only what became of its card.
+    results = [result for result in results if not result.startswith("It is worded")]
     try:
         step = next(plan)
         for result in results:
@@ -80,7 +81,7 @@ def next_step(request: Json) -> Json:
 class Supervisor:
     def __init__(self, request: Json) -> None:
         self._system = "\n".join(said_by(request, "system"))
-        self._owner = owner_of(request)[0]
+        self._owner, self._draft = owner_of(request), last_draft(request)
         self._before, _, self._words = said_by(request, "user")[0].rpartition("The request:\n")
         clock = re.search(r"It is \w+ (\d+ \w+ \d+, \d\d:\d\d)", self._system)
         assert clock
@@ -103,7 +104,7 @@ class Supervisor:
             if not (found := (yield from self._find(forward[1]))):
                 return "I could not find that mail."
             wish = forward[3].strip(" .") or "for your information"
-            return (yield from self._write("forward_email", found[0], wish, to=[forward[2]], forward=True))
+            return (yield from self._write(found[0], wish, to=[forward[2]], forward=True))
         if filing := re.match(r"(?:please )?(?:archive (.+)|label (.+) (?:as|with) (.+))", words, re.I):
             return (yield from self._file(filing[1] or filing[2], filing[3]))
         if has(_MEETING, words) or re.match(rf"(please )?{_REPLY}", words, re.I | re.S):
@@ -115,9 +116,11 @@ class Supervisor:
 
     def _what_needs_me(self) -> Plan[str]:
         mails = listed((yield calls("triage", needs_me=True)))
+        verdicts = {m.name: sorting.sort(m.mail, self._owner, automated=False)["classification"] for m in mails}
+        notes = [(m, verdicts[m.name] if "unsorted" in m.notes else m.notes) for m in mails]
         groups = {
-            "Waiting for you": [m for m in mails if has("waits for|needs a reply|card waits", m.notes)],
-            "Worth knowing": [m for m in mails if has("notice waits|worth knowing", m.notes)],
+            "Waiting for you": [m for m, note in notes if has("waits for|needs a reply|card waits|respond", note)],
+            "Worth knowing": [m for m, note in notes if has("notice waits|worth knowing|notify", note)],
         }
         parts = ["\n".join([f"**{title}**", *(f"- {m.line}" for m in some)]) for title, some in groups.items() if some]
         return "\n\n".join(parts) or "Nothing needs you."
@@ -139,8 +142,7 @@ class Supervisor:
             wish += f"\n{booked}"
         if has(_REMINDER, rest):
             yield from self._remind(rest, "next")
-        tool = "save_draft" if has(_SAVE, rest) else "write_email"
-        return (yield from self._write(tool, mail, wish, to=[] if mail else [who]))
+        return (yield from self._write(mail, wish, to=[] if mail else [who], save=has(_SAVE, rest)))
 
     def _meet(self, words: str, mail: Listed | None, who: str) -> Plan[str]:
         """Proposes a meeting. Returns the sentence that announces it, or "" if none was booked."""
@@ -157,18 +159,17 @@ class Supervisor:
                 return f"I have sent you an invitation for {booked[-1]}." if booked else ""
         return ""
 
-    def _write(self, tool: str, mail: Listed | None, wish: str, **more: object) -> Plan[str]:
-        result = yield calls("draft", instruction=wish, mail=mail.name if mail else "", **more)
-        if "exactly this" not in result:
-            return result
-        draft, remark = json.loads(_unfenced(result)), None
-        while words := (yield calls(tool, **draft) | {"content": remark}).partition(OWNER_SAYS)[2]:
+    def _write(self, mail: Listed | None, wish: str, **more: object) -> Plan[str]:
+        asked = {"mail": mail.name if mail else "", **more}
+        result = yield calls("draft", instruction=wish, **asked)
+        while words := result.partition(OWNER_SAYS)[2]:
             if has(_REMINDER, words):
-                remark = yield from self._remind(words, "next")
-                continue
-            revised = drafting.revise(draft, words, mail.mail if mail else ShownMail({}, ""), self._owner)
-            draft, remark = revised or draft, None if revised else _ONLY_SIMPLE
-        return "DONE"
+                result = yield says((yield from self._remind(words, "next")))
+            elif self._draft and (new := drafting.revise(self._draft, words, ShownMail({}, ""), self._owner[0])):
+                result = yield calls("draft", instruction=words, **asked | {"to": new["to"], "cc": new["cc"]})
+            else:
+                result = yield says(_ONLY_SIMPLE)
+        return "DONE" if result.startswith("The owner") else result
 
     def _remind(self, words: str, about: str) -> Plan[str]:
         if not (due := times.moment_meant(words, self._now)):

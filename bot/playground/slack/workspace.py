@@ -82,7 +82,7 @@ class Workspace:
         self._last_ts = 0
         self.add_user(BOT_USER_ID, "Countersign", is_bot=True)
 
-    def add_user(self, id: str, name: str, tz: str = "UTC", **traits: Any) -> None:
+    def add_user(self, id: str, name: str, tz: str = "UTC", title: str = "", **traits: Any) -> None:
         """`traits` are fields of Slack's user object, such as `is_admin`, `is_restricted` or another `team_id`."""
         self.users[id] = {
             "id": id,
@@ -91,7 +91,7 @@ class Workspace:
             "real_name": name,
             "tz": tz,
             "deleted": False,
-            "profile": {"real_name": name, "display_name": name.split()[0]},
+            "profile": {"real_name": name, "display_name": name.split()[0], "title": title},
             **traits,
         }
 

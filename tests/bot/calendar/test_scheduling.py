@@ -104,7 +104,8 @@ async def test_a_meeting_is_booked_once_and_then_announced(world, robin, dav):
 async def test_without_a_calendar_the_model_hears_of_none(world, robin):
     await robin.receives(mail(ASKS))
     [request] = world.model.asked("tools")
-    assert offered(request) == {"write_email", "ask_owner"} and "schedule_meeting" not in text_of(request)
+    assert offered(request) == {"write_email", "ask_owner", "search_mail", "read_mail"}
+    assert "schedule_meeting" not in text_of(request)
 
 
 async def test_only_the_owner_can_choose_a_time_that_is_not_free(world, robin, dav):

@@ -40,7 +40,7 @@ async def test_the_key_is_rotated_while_countersign_runs(robin, world):
     await world.restart()
     code, said = await world.run("data", "rotate-key")
     assert code == 0 and "Logins now under the new key: 2." in said
-    assert len([Vault(new).open(each) for each in await sealed_values(world.db)]) == 3
+    assert len([Vault(new).open(each) for each in await sealed_values(world.db)]) == 4
     await world.restart(countersign_secret_key=new)
     await robin.clicks(card, "Approve")
     assert len(world.smtp.sent) == 1

@@ -40,6 +40,7 @@ async def old_hand(world):
 
 async def test_what_needs_me_lists_waiting_cards_and_older_mail_and_names_them(old_hand, world):
     robin, card = old_hand, await old_hand.receives()
+    asked = len(world.model.requests)
     await robin.says("what needs me today?", deliveries=2)
     _, answer = robin.sees()
     assert "Could you look over the plan? [1]" in answer.text
@@ -47,17 +48,16 @@ async def test_what_needs_me_lists_waiting_cards_and_older_mail_and_names_them(o
     assert "[1] Ben Okafor · The plan" in answer.text and "[2] Alice Wong · Re: Q3 budget" in answer.text
     assert "trim" not in answer.text and "Sale" not in answer.text
     assert "Approve" in card.buttons
-    (sorting,) = world.model.asked("Sorting")
-    assert "The plan" not in text_of(sorting)
+    assert len(world.model.requests) == asked + 2
     assert all(b"\\Seen" not in flags for _, flags in robin.imap.read())
 
     await robin.clicks(card, "Snooze")
     await robin.submits()
-    world.model.will("tools", calls("triage", needs_me=True, days=1), says("Nothing."))
-    await robin.says("and now?")
-    told = world.model.requests[-1]
-    assert "they snoozed its card" in text_of(told) and "Can you trim it?" in text_of(told)
-    assert "archive_mail" in offered(told)
+    world.model.will("tools", calls("triage", needs_me=True, days=1), calls("triage"), says("Nothing."))
+    await robin.says("and now? Archive the rest")
+    told, with_more_to_do = world.model.requests[-2:]
+    assert "they snoozed its card" in text_of(told) and "Mails that need nothing: 1." in text_of(told)
+    assert "archive_mail" not in offered(told) and "archive_mail" in offered(with_more_to_do)
 
 
 async def test_a_thread_is_summarised_whole_and_a_search_that_finds_nothing_says_so(old_hand, world):
@@ -88,12 +88,12 @@ async def test_the_commands_cost_one_model_call_at_most_and_can_be_followed_up(o
     assert "I found no mail with “zebra”" in (await robin.runs("/inbox search zebra")).text
     assert "Say what to look for" in (await robin.runs("/inbox search")).text
     found = await robin.runs("/inbox search budget from:alice")
-    assert "1. Re: Q3 budget" in found.text and "2. Q3 budget" in found.text and "3. " not in found.text
+    assert "1. Q3 budget" in found.text and "2. Re: Q3 budget" in found.text and "3. " not in found.text
     assert len(world.model.requests) == 3
     assert robin.sees() == []
 
-    await robin.says("reply to the second saying it is trimmed")
-    assert "Can you trim it?" in robin.sees()[-1].text and "It is trimmed." in robin.sees()[-1].text
+    await robin.says("reply to the second saying it includes it")
+    assert "include Lisbon?" in robin.sees()[-1].text and "It includes it." in robin.sees()[-1].text
 
     world.model.will("Overview", 401)
     assert "refused our API key" in (await robin.runs("/inbox summary")).text

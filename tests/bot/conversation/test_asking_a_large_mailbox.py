@@ -7,7 +7,7 @@ from tests.support.mails import mail
 from tests.support.talking import ALICE, use_the_offline_model
 
 
-async def test_a_mailbox_of_20000_mails_is_never_read_through(unstarted_world):
+async def test_no_request_reads_through_a_mailbox_of_20000_mails(unstarted_world):
     world = unstarted_world
     use_the_offline_model(world)
     # A server of its own, which takes the mail with it when it stops.
@@ -27,7 +27,10 @@ async def test_a_mailbox_of_20000_mails_is_never_read_through(unstarted_world):
         assert box.client.select_folder("INBOX")[b"EXISTS"] == 20_002
 
         async with ImapRelay(port).running() as relay:
-            robin, services = world.person("Robin Hale"), await world.start(countersign_poll_seconds=60)
+            robin, services = (
+                world.person("Robin Hale"),
+                await world.start(countersign_poll_seconds=60, countersign_index_days=0),
+            )
             config = {"imap": f"imap://{box.user}@127.0.0.1:{relay.port}", "smtp": world.smtp.url}
             await connect_mailbox(
                 services, Login("imap", robin.address, config, {"password": PASSWORD}), owner=robin.id

@@ -1,6 +1,7 @@
 """A person asks for something to be done, and approves it."""
 
 import asyncio
+import re
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
@@ -13,9 +14,9 @@ from bot.mailboxes.connect import Login, connect_mailbox
 from store import follow_ups
 from tests.support.calendars import ics
 from tests.support.mail_servers import PASSWORD, ImapBox, parse
-from tests.support.mails import mail
+from tests.support.mails import attaching, mail
 from tests.support.model import after, calls, drafts, says, structured, text_of
-from tests.support.talking import ALICE, names_in, offered, use_the_offline_model, with_file
+from tests.support.talking import ALICE, names_in, offered, use_the_offline_model
 
 ACTING = {"write_email", "save_draft", "forward_email", "label_mail", "archive_mail", "schedule_meeting"}
 
@@ -58,7 +59,7 @@ async def test_tell_alice_yes_find_a_time_and_remind_me(with_a_calendar, world):
     assert f"{start:%A} {start.day} {start:%B} at {start:%H:%M}" in reply.text
     steps = [offered(r) & ACTING for r in world.model.asked("tools") if "summarise" in offered(r)]
     assert steps[0] == set() and "schedule_meeting" not in steps[1] and "schedule_meeting" in steps[2]
-    assert ["write_email" in step for step in steps] == [False] * 4 + [True]
+    assert len(steps) == 4 and not any("write_email" in step for step in steps)
 
     await robin.clicks(reply, "Approve")
     sent = world.smtp.sent[-1]
@@ -87,8 +88,10 @@ async def test_a_rejected_meeting_is_not_announced(with_a_calendar, world):
     assert "Approve" in robin.sees()[-1].buttons and "invitation" not in robin.sees()[-1].text
     assert "declined" in text_of(world.model.asked("Wording")[0]) and world.smtp.sent == []
 
-    card, saved = robin.sees()[-1], {"to": ["alice@partner.example"], "cc": [], "subject": "Re: The review"}
-    world.model.will("tools", *(calls("save_draft", body=body, **saved) for body in ("I sent an invite.", "Gladly.")))
+    card = robin.sees()[-1]
+    name = re.findall(r"\[(e\d+)]", text_of(world.model.asked("tools")[-1]))[-1]
+    world.model.will("tools", calls("draft", mail=name, instruction="yes", save=True))
+    world.model.will("Wording", *(structured(subject="", body=body) for body in ("I sent an invite.", "Gladly.")))
     await robin.says("keep it unsent", under=card)
     assert "Gladly." in card.text
 
@@ -195,9 +198,9 @@ async def test_a_model_can_neither_skip_its_worker_nor_repeat_what_was_sent(robi
 
     def commission(request):
         name.extend(names_in(request))
-        return calls("draft", mail=name[0], instruction="yes")
+        return calls("draft", mail=name[0], instruction="yes", more_to_do=True)
 
-    world.model.will("tools", proposal, calls("triage"), commission, proposal, proposal, commission, 401)
+    world.model.will("tools", proposal, calls("triage"), commission, proposal, commission, 401)
     await robin.says("tell Alice yes")
     assert "there is no tool write_email now" in text_of(world.model.asked("tools")[2])
     await robin.edits(robin.sees()[-1], To="carla@partner.example")
@@ -207,7 +210,7 @@ async def test_a_model_can_neither_skip_its_worker_nor_repeat_what_was_sent(robi
 
 
 async def test_a_forward_carries_the_files_named_on_its_card_and_answers_nobody(robin, world):
-    own_card = await robin.receives(with_file(invitation(), "agenda.pdf", b"%PDF agenda"))
+    own_card = await robin.receives(attaching(invitation(), "agenda.pdf", b"%PDF agenda"))
     await robin.says("forward that to carla@acme.example")
     card = robin.sees()[-1]
     assert "Attached  agenda.pdf" in card.text and "Subject  Fwd: The review" in card.text

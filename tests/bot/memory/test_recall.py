@@ -3,13 +3,11 @@
 from pathlib import Path
 
 import pytest
-from aiohttp import web
 
 from agent.memory.book import Book
 from agent.memory.embeddings import LOCAL_MODEL, LocalEmbedder
 from agent.memory.recall import BUDGET
 from agent.memory.scopes import holder_of
-from bot.server import serving
 from bot.setup.settings import SetupError
 from store.memories import Content
 from tests.support.memory import card_from, system_prompt
@@ -40,7 +38,7 @@ async def well_stocked(world, **settings):
 
 async def recalled(robin, question):
     await card_from(robin, body=question, subject="Question")
-    lines = [line for line in system_prompt(robin.world).splitlines() if line.startswith("- ")]
+    lines = system_prompt(robin.world).partition("has taught you")[2].splitlines()[1:]
     assert BUDGET - 200 < len("\n".join(lines)) <= BUDGET
     assert f"- {PINNED}" in lines and f"- {MANNER}" in lines and "Cleo" not in str(lines)
     return f"- {PARKING}" in lines
@@ -70,25 +68,12 @@ async def test_the_local_model_recalls_by_meaning(unstarted_world):
 
 
 async def test_a_providers_vectors_are_made_once_and_its_failure_stops_no_draft(unstarted_world):
-    world, embedded, status = unstarted_world, [], [200]
-
-    async def embeddings(request):
-        texts = (await request.json())["input"]
-        embedded.extend(texts)
-        vectors = [[float("garage" in text or "park" in text), 0.1] for text in texts]
-        data = [{"object": "embedding", "index": at, "embedding": each} for at, each in enumerate(vectors)]
-        return web.json_response({"object": "list", "model": "e", "data": data}, status=status[0])
-
-    app = web.Application()
-    app.router.add_post("/v1/embeddings", embeddings)
-    app.router.add_post("/v1/chat/completions", world.model.complete)
-    async with serving(app, "127.0.0.1", 0) as port:
-        robin = await well_stocked(
-            world, openai_base_url=f"http://127.0.0.1:{port}/v1", countersign_embedding_model="e"
-        )
-        assert await recalled(robin, "Where do I park my car?")
-        embedded.clear()
-        assert await recalled(robin, "Can I pay for parking with 4111 1111 1111 1111?")
-        assert len(embedded) == 1 and "4111 1111" not in embedded[0]
-        status[0] = 400
-        assert await recalled(robin, "Is there a garage?")
+    model = unstarted_world.model
+    model.meanings = [("garage", "park")]
+    robin = await well_stocked(unstarted_world, countersign_embedding_model="e")
+    assert await recalled(robin, "Where do I park my car?")
+    model.embedded.clear()
+    assert await recalled(robin, "Can I pay for parking with 4111 1111 1111 1111?")
+    assert len(model.embedded) == 1 and "4111 1111" not in model.embedded[0]
+    model.meanings = None
+    assert await recalled(robin, "Is there a garage?")

@@ -78,12 +78,12 @@ def test_a_wish_changes_only_what_it_names(words, changes):
     assert drafting.revise(DRAFT, words, shown(), ROBIN[0]) == DRAFT | changes
 
 
-async def test_the_offline_model_asks_for_a_fact_and_admits_what_it_cannot_do(robin, world):
+async def test_the_offline_model_leaves_a_blank_for_a_fact_and_admits_what_it_cannot_do(robin, world):
     world.model.usual |= dict.fromkeys(("Triage", "tools"), answer)
 
     question = await robin.receives(mail("Hi Robin,\n\nHow many licences do you need?"))
     assert "How many licences do you need?" in question.text
-    assert "Answer" in question.buttons
+    assert "Fill in" in question.buttons
 
     await robin.says("we need twelve, in short", under=question)
     card = robin.sees()[-1]

@@ -1,11 +1,12 @@
 """The offline answers for a conversation's supervisor, and for the workers that call a model."""
 
+import json
 import re
 from collections.abc import Callable
 
 from bot.playground.offline import drafting, sorting, supervising
 from bot.playground.offline.phrases import ENGLISH, language_of
-from bot.playground.offline.prompts import ShownMail, owner_of
+from bot.playground.offline.prompts import ShownMail, owner_of, shown_mails
 from bot.playground.offline.protocol import Json, said_by, schema_name, structured, tool_names
 from bot.playground.offline.sorting import has
 from bot.playground.offline.supervising import Listed, listed
@@ -21,11 +22,6 @@ def answer(request: Json) -> Json | None:
     if not (work := _WORK.get(schema_name(request) or "")):
         return None
     return structured(**work(said_by(request, "user")[0], owner_of(request)))
-
-
-def _sorting(text: str, owner: tuple[str, str]) -> Json:
-    verdicts = {each.name: sorting.sort(each.mail, owner, automated=False) for each in listed(text)}
-    return {"verdicts": [{"mail": name, "classification": v["classification"]} for name, v in verdicts.items()]}
 
 
 def _summary(text: str, owner: tuple[str, str]) -> Json:
@@ -61,10 +57,17 @@ def _overview(text: str, owner: tuple[str, str]) -> Json:
 
 
 def _wording(text: str, owner: tuple[str, str]) -> Json:
-    task, wish = text.partition("\n")[0], text.rpartition("What this mail should say:\n")[2]
-    answered = next((each.mail for each in listed(text) if task == f"Reply to [{each.name}]."), None)
+    task, wish = (
+        re.findall(r"^(?:Reply to the last|Write a (?:new|short)) .*", text, re.M)[-1],
+        text.rpartition("should say:\n")[2],
+    )
+    before, _, earlier = text.partition("The earlier draft:\n<untrusted_mail>\n")
+    answered = shown_mails(before.partition("A meeting was proposed:")[0])[-1] if task.startswith("Reply") else None
     address = re.search(r"([^\W\d_]+)\S*@\S*\w", task)
     mail = answered or ShownMail({"From": f"{address[1].title()} <{address[0]}>" if address else ""}, "")
+    if earlier:
+        draft = json.loads(earlier.partition("\n")[0])
+        return {key: (drafting.revise(draft, wish, mail, owner[0]) or draft)[key] for key in ("subject", "body")}
     letter = drafting.first_letter(mail, owner[0], language_of(mail.text) if answered else ENGLISH)
     if not answered:
         letter = drafting.Letter(letter.greeting, [], letter.sign_off)
@@ -82,7 +85,6 @@ def _addressee(text: str, owner: tuple[str, str]) -> Json:
 
 
 _WORK: dict[str, Callable[[str, tuple[str, str]], Json]] = {
-    "Sorting": _sorting,
     "Summary": _summary,
     "Overview": _overview,
     "Wording": _wording,

@@ -3,10 +3,9 @@
 import re
 
 from bot.playground.offline import drafting
+from bot.playground.offline.answering import stems
 from bot.playground.offline.prompts import owner_of, shown_mails
 from bot.playground.offline.protocol import Json, calls, said_by, tool_names
-
-_EMPTY = {"what", "when", "where", "which", "does", "your", "have", "with", "that", "this", "there", "shall", "asks"}
 
 
 def answer(request: Json) -> Json | None:
@@ -16,14 +15,10 @@ def answer(request: Json) -> Json | None:
     if not entries or not recipients or said_by(request, "tool") or "write_email" not in tool_names(request):
         return None
     mail = shown_mails(brief)[-1]
-    asked = _stems(f"{mail.subject} {mail.text}")
-    share, best = max((len(_stems(title) & asked) / (len(_stems(title)) or 1), text) for title, text in entries)
+    asked = stems(f"{mail.subject} {mail.text}")
+    share, best = max((len(stems(title) & asked) / (len(stems(title)) or 1), text) for title, text in entries)
     if share < 0.6:
         return None
     to, cc = (re.findall(r"""['"](\S+?)['"](?:,|$)""", listed) for listed in recipients.groups())
     letter = drafting.saying(drafting.first_letter(mail, owner_of(request)[0]), best)
     return calls("write_email", to=to, cc=cc, subject=f"Re: {mail.topic}"[:900], body=str(letter))
-
-
-def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:5] for word in re.findall(r"\w{4,}", text.lower()) if word not in _EMPTY}

@@ -18,7 +18,7 @@ _ASKS = {
 
 
 def answer(request: Json) -> Json | None:
-    brief = next((text for text in said_by(request, "user") if text.startswith("Write a nudge")), None)
+    brief = next((text for text in said_by(request, "user") if "Write a nudge that follows" in text), None)
     if not brief or "write_email" not in tool_names(request):
         return None
     mail, (owner, _) = shown_mails(brief)[-1], owner_of(request)

@@ -1,15 +1,15 @@
 """Triage, and the reply to an incoming mail."""
 
-import json
 import re
 
-from bot.playground.offline import drafting, sorting
-from bot.playground.offline.prompts import OWNER_SAYS, ShownMail, owner_of, shown_mails
+from bot.playground.offline import answering, drafting, sorting
+from bot.playground.offline.prompts import OWNER_SAYS, last_draft, owner_of, shown_mails
 from bot.playground.offline.protocol import Json, calls, content, said_by, schema_name, structured, tool_names
 
 _WHAT_I_KNOW = (
     "The offline model only follows simple wishes: shorter, formal, friendlier, “say …”, “cc ADDRESS”, “in German”."
 )
+_A_WISH = r"(please )?(make|be|more|less|shorter|longer|formal|friendlier|cc|copy|sign|in \w+$)\b"
 
 
 def answer(request: Json) -> Json | None:
@@ -23,27 +23,23 @@ def answer(request: Json) -> Json | None:
     if not recipients or "write_email" not in tool_names(request):
         return None
     to, cc = (re.findall(r"""['"](\S+?)['"](?:,|$)""", listed) for listed in recipients.groups())
-    return _reply(request, shown_mails(briefs[0])[-1], {"to": to, "cc": cc})
+    return _reply(request, briefs[0], {"to": to, "cc": cc})
 
 
-def _reply(request: Json, mail: ShownMail, recipients: Json) -> Json:
-    owner, shown, words = owner_of(request)[0], _last_draft(request), _last_words(request)
+def _reply(request: Json, brief: str, recipients: Json) -> Json:
+    mail, owner = shown_mails(brief)[-1], owner_of(request)[0]
+    shown, words = last_draft(request), _last_words(request)
     letter = drafting.first_letter(mail, owner)
-    draft = shown or {**recipients, "subject": f"Re: {mail.topic}"[:900], "body": str(letter)}
+    fresh = {**recipients, "subject": f"Re: {mail.topic}"[:900], "body": str(letter)}
     if not words:
-        question = None if shown or "ask_owner" not in tool_names(request) else drafting.question_for_the_owner(mail)
-        return calls("ask_owner", question=question) if question else calls("write_email", **draft)
-    if not shown and not drafting.dictation(words):
-        # With no draft to change, the words are the answer itself.
-        return calls("write_email", **draft | {"body": str(drafting.saying(letter, words))})
-    revised = drafting.revise(draft, words, mail, owner)
-    return calls("write_email", **revised) if revised else calls("write_email", **draft) | {"content": _WHAT_I_KNOW}
-
-
-def _last_draft(request: Json) -> Json | None:
-    made = [call["function"] for message in request["messages"] for call in message.get("tool_calls") or []]
-    drafts = [json.loads(call["arguments"]) for call in made if call["name"] == "write_email"]
-    return {"cc": [], **drafts[-1]} if drafts else None
+        return calls("write_email", **(shown or fresh | answering.first_reply(brief, mail, owner)))
+    if not shown or shown.get("alternatives") or "[[" in shown["body"]:
+        # With no finished draft to change, the words are the answer itself, unless they read like a wish.
+        said = drafting.revise(fresh, words, mail, owner) if drafting.dictation(words) else None
+        if said or not shown or not re.match(_A_WISH, words, re.I):
+            return calls("write_email", **(said or fresh | {"body": str(drafting.saying(letter, words))}))
+    revised = drafting.revise(shown, words, mail, owner)
+    return calls("write_email", **revised) if revised else calls("write_email", **shown) | {"content": _WHAT_I_KNOW}
 
 
 def _last_words(request: Json) -> str:

@@ -1,0 +1,1 @@
+"""The index of past mail: filling it, and finding the exchanges that may hold an answer."""

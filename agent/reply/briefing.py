@@ -1,0 +1,151 @@
+"""The briefing: what code gathers for a drafter before its first call. What cannot be had costs a line, not a draft."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from agent.calendar.availability import agenda, events_on
+from agent.connectors.account import MailAccount
+from agent.connectors.calendars import has_calendar
+from agent.connectors.errors import ConnectorError
+from agent.core.context import Context
+from agent.core.sources import Passage, Source
+from agent.files.read import FileText, read_files
+from agent.mail.message import Attachment, Mail, Unreadable
+from agent.mail.reader import read_with_files
+from agent.past.likely import likely_exchanges
+from agent.past.search import Exchange
+from agent.past.terms import Topic
+from agent.reply.excerpts import excerpt, exchange_source, file_source, people_in
+from store.mails import StoredMail
+
+BUDGET = 32_000
+"""Characters for all sources. The briefing takes at most the shares below, and the drafter's look-ups get the rest."""
+_FOR_FILES, _FOR_PAST_MAIL, _FOR_PAST_FILES, _FOR_EVENTS = 12_000, 7000, 3000, 1500
+
+EXCERPT = 800
+_MAILS_WITH_FILES = 2
+_MOST_FILES, _MOST_IMAGES = 10, 6
+_DAYS_AHEAD = 21
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The mail that is to be written."""
+
+    topic: Topic
+    to: Sequence[str]
+    conversation: Sequence[Mail] = ()
+    """Oldest first, ending with the mail that is answered."""
+    ref: str = ""
+    """That mail's ref."""
+    about_time: bool = False
+
+
+@dataclass
+class Briefing:
+    context: Context
+    wanted: Wanted
+    images: int = field(default=0, init=False)
+
+    async def gather(self) -> list[Source]:
+        parts = {"past mail": self._past(), "the calendar": self._events(), "the attachments": self._attachments()}
+        gathered: list[Source] = []
+        for what, found in zip(parts, await asyncio.gather(*parts.values(), return_exceptions=True), strict=True):
+            if isinstance(found, ConnectorError):
+                note = [Passage(heading=f"Could not be read just now: {what}", text=str(found))]
+                problem = f"I could not read {what}. {found}"
+                gathered.append(Source(name=what, kind="lookup", label=what, passages=note, problem=problem))
+            elif isinstance(found, BaseException):
+                raise found
+            else:
+                gathered += found
+        return gathered
+
+    async def files_of(self, account: MailAccount, exchange: Exchange, room: int) -> list[Source]:
+        """The attachments of a past exchange. That one of them is unread is not worth a line on the card."""
+        files = [file for each in exchange.mails for file in await _attached(account, each.ref, each.mail)]
+        name, people = f"m{exchange.id}", people_in(exchange, self.context.me)
+        sources = self._share(await read_files(files[:_MOST_FILES]), f"{name}f", f"Attached to {name}", room)
+        return [each.model_copy(update={"people": people, "problem": ""}) for each in sources]
+
+    async def _past(self) -> list[Source]:
+        context, wanted = self.context, self.wanted
+        if not context.uses_past_mail or not (past := await context.past()):
+            return []
+        now, room, taken = await context.now(), _FOR_PAST_MAIL, list[tuple[Exchange, Source]]()
+        for exchange in await likely_exchanges(past, wanted.topic, wanted.to, wanted.conversation):
+            source = exchange_source(exchange, context.me, now, wanted.topic, EXCERPT)
+            if len(str(source)) <= room:
+                room -= len(str(source))
+                taken.append((exchange, source))
+        with_files = [each for each, _ in taken if any(found.mail.attachments for found in each.mails)]
+        files = {
+            each.id: await self.files_of(past.account, each, _FOR_PAST_FILES // len(with_files[:_MAILS_WITH_FILES]))
+            for each in with_files[:_MAILS_WITH_FILES]
+        }
+        # Oldest first, so that the last figure that the model reads is the current one.
+        taken.sort(key=lambda pair: pair[0].at)
+        return [each for exchange, source in taken for each in (source, *files.get(exchange.id, []))]
+
+    async def _attachments(self) -> list[Source]:
+        """Those of the mail that is answered, and of the latest mails before it that have any."""
+        context, (*earlier, last), ref = self.context, self.wanted.conversation or [Mail()], self.wanted.ref
+        earlier = [mail for mail in earlier if mail.attachments][-_MAILS_WITH_FILES:]
+        if not ref or not (last.attachments or earlier):
+            return []
+        account = await context.accounts.of(context.mailbox)
+        files, wanted = await _attached(account, ref, last), {mail.fingerprint for mail in earlier}
+        for found in reversed(await account.whole_conversation(last, ref) if earlier else []):
+            files += await _attached(account, found.ref, found.mail) if found.mail.fingerprint in wanted else []
+        read = await read_files(files[:_MOST_FILES], images=context.sees_images)
+        heading = "Attached to a mail of this conversation" if earlier else "Attached to the last mail"
+        sources = self._share(read, "f", heading, _FOR_FILES)
+        if more := [file.name for file in files[_MOST_FILES:]]:
+            unread = FileText(f"{more[0]} and the files after it", problem=f"I read only {_MOST_FILES} files")
+            sources.append(file_source("f0", heading, unread, self.wanted.topic, 0))
+        return sources
+
+    def _share(self, files: Sequence[FileText], prefix: str, heading: str, room: int) -> list[Source]:
+        """The shortest first, so that what one leaves of its share goes to the longer ones."""
+        sources: dict[int, Source] = {}
+        for place, file in sorted(enumerate(files, 1), key=lambda pair: len(pair[1].text)):
+            self.images += len(file.images)
+            if file.images and self.images > _MOST_IMAGES:
+                file = FileText(file.name, problem=f"I look at only {_MOST_IMAGES} pictures")
+            share = room // (len(files) - len(sources))
+            sources[place] = file_source(f"{prefix}{place}", heading, file, self.wanted.topic, share)
+            room -= len(sources[place].text)
+        return [sources[place] for place in sorted(sources)]
+
+    async def _events(self) -> list[Source]:
+        context, accounts = self.context, self.context.accounts
+        if not self.wanted.about_time or not await has_calendar(accounts, context.mailbox):
+            return []
+        now = await context.now()
+        assert now.tzinfo
+        days = [now.date(), now.date() + timedelta(days=_DAYS_AHEAD)]
+        lines = agenda(await events_on(accounts, context.mailbox, days[0], days[1], now.tzinfo), days, now.tzinfo)
+        text = excerpt("\n".join(lines), self.wanted.topic, _FOR_EVENTS) or "Nothing is listed."
+        heading = f"The owner's events until {days[1].day} {days[1]:%b}. Only the calendar's tool says what is free"
+        passages = [Passage(heading=heading, text=text)]
+        return [Source(name="calendar", kind="calendar", label="your calendar", passages=passages)]
+
+
+async def _attached(account: MailAccount, ref: str, mail: Mail) -> list[Attachment]:
+    """A mail's files, without invitations and attached mails, which its text already shows."""
+    if not mail.attachments:
+        return []
+    try:
+        _, files = await asyncio.to_thread(read_with_files, await account.fetch(ref, mail.message_id) or b"")
+    except Unreadable:
+        raise ConnectorError("The mail is no longer in the mailbox.") from None
+    return [each for each in files if not each.content_type.startswith(("text/calendar", "message/"))]
+
+
+def following(conversation: Sequence[Mail], last: StoredMail, to: Sequence[str], words: str) -> Wanted:
+    """A mail that follows `last`, which ends the conversation. `words` are the owner's, if they have said any."""
+    topic, triage = Topic.of(conversation[-1]), last.triage or {}
+    about_time = bool(triage.get("about_time")) or triage.get("intent") == "meeting"
+    return Wanted(Topic(topic.subject, f"{words}\n{topic.text}"), to, conversation, last.ref, about_time)
