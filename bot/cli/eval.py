@@ -22,30 +22,38 @@ def evaluate(
     replay: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Use this mailbox's mail, labelled by its past decisions.")
     ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N mails; of a replay, the latest.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N mails; of a mailbox, the latest.")] = None,
     parallel: Annotated[int, typer.Option(min=1, max=32, help="Mails at a time. Use 1 for a small server.")] = 4,
     offline: Annotated[bool, typer.Option("--offline", help="Try the command on the demo's keyword rules.")] = False,
     json: Annotated[bool, typer.Option("--json", help="One JSON object, with every mail's result.")] = False,
+    sent: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Draft again what this mailbox's owner answered, and compare.")
+    ] = None,
 ) -> None:
     """Score the configured models on labelled mail. Needs only model settings, and sends nothing."""
-    if file and replay:
-        fail("Give a file or --replay, not both.")
+    if sum(map(bool, (file, replay, sent))) > 1:
+        fail("Give only one of a file, --replay and --sent.")
 
     async def work() -> dict[str, Any]:
+        from bot.evaluation.own_mail import USUAL_MAILS
         from bot.evaluation.reading import read_cases, shipped_cases
-        from bot.evaluation.replay import USUAL_MAILS, read_replay
+        from bot.evaluation.replay import read_replay
+        from bot.evaluation.sent import open_sent
 
-        settings, erased = load_settings(), 0
-        if replay:
-            past = await read_replay(settings, replay, limit or USUAL_MAILS)
-            source, cases, erased = f"Past decisions of {replay}", past.cases, past.erased
-        elif file:
-            source, cases = str(file), read_cases(file)
-        else:
-            source, cases = "The shipped set (model-labelled)", shipped_cases()
+        settings, erased, caveat = load_settings(), 0, ""
+        cases = read_cases(file) if file else [] if replay or sent else shipped_cases()
+        source = str(file or "The shipped set (model-labelled)")
         async with AsyncExitStack() as stack:
-            report = await _with_progress(*await _models(stack, settings, offline), cases[:limit], parallel)
-        return {"source": source, "offline": offline, "erased": erased, **report}
+            settings, config = await _models(stack, settings, offline)
+            if replay:
+                past = await read_replay(settings, replay, limit or USUAL_MAILS)
+                source, cases, erased = f"Past decisions of {replay}", past.cases, past.erased
+            elif sent:
+                typer.echo(f"Looking for replies in the Sent folder of {sent}…", err=True)
+                found = await stack.enter_async_context(open_sent(settings, config, sent, limit or USUAL_MAILS))
+                source, cases, caveat = f"Replies sent by {sent}", found.cases, found.caveat
+            report = await _with_progress(settings, config, cases[:limit], parallel)
+        return {"source": source, "offline": offline, "erased": erased, "caveat": caveat, **report}
 
     report = run(work())
     if json:
@@ -69,7 +77,7 @@ async def _models(stack: AsyncExitStack, settings: "Settings", offline: bool) ->
     if offline:
         url = await stack.enter_async_context(offline_model())
         ours = {"openai_base_url": url, "openai_api_key": None, "countersign_model": "offline"}
-        return settings.model_copy(update=ours), Config()
+        return settings.model_copy(update=ours | {"countersign_embedding_model": None}), Config()
     config = load_config()
     settings.require(model=not config.has_model, database=False)
     return settings, config

@@ -7,7 +7,6 @@ from typing import Any
 from agent.calendar.propose import SCHEDULE_MEETING
 from agent.connectors.providers import identity_of
 from agent.connectors.screening import Screen
-from agent.core.fence import fence
 from agent.core.gates import NOTIFY_OWNER, WRITE_EMAIL
 from agent.mail.addresses import AddressList
 from agent.mail.message import Mail
@@ -15,20 +14,16 @@ from agent.memory.rules import Kind, ruling
 from agent.memory.scopes import correspondent_of, holder_of, scopes_of
 from agent.reply.triage import Classification
 from bot.evaluation.case import Case
+from bot.evaluation.own_mail import mailbox_named, require_database, same_substance
 from bot.setup.address_lists import excluded_senders
 from bot.setup.settings import Settings, SetupError, reveal
-from store import mailboxes, memories, past_mails
+from store import memories, past_mails
 from store.database import Database, Sql
 from store.embedded import embedded_postgres
 from store.mailboxes import Mailbox
 from store.past_mails import PastMail
 
-USUAL_MAILS = 100
 _PAGE = 200
-_SAME_SUBSTANCE = (
-    "The reply agrees in substance with this one, which the owner really sent: the same answers, decisions and facts. "
-    "Wording, greetings and the time chosen for a meeting do not matter."
-)
 
 
 @dataclass
@@ -39,26 +34,18 @@ class Replay:
 
 async def read_replay(settings: Settings, address: str, limit: int) -> Replay:
     """The latest mails on which a person's choice is clear. Raises `SetupError` if there is none."""
+    require_database(settings)
     async with AsyncExitStack() as stack:
         if not (url := reveal(settings.database_url)):
-            if not (settings.home / "postgres" / "data").exists():
-                raise SetupError(f"{settings.home} holds no database to replay. Set COUNTERSIGN_HOME or DATABASE_URL.")
             url = stack.enter_context(embedded_postgres(settings.home / "postgres"))
         db = await stack.enter_async_context(Database.open(url))
         sql = await stack.enter_async_context(db.transaction())
         await past_mails.read_only(sql)
-        replay = await _gather(sql, await _mailbox(sql, address), excluded_senders(settings), limit)
+        replay = await _gather(sql, await mailbox_named(sql, address), excluded_senders(settings), limit)
     if not replay.cases:
         why = "The text of its decided mail has been erased." if replay.erased else "Decide some of its cards first."
         raise SetupError(f"{address} has nothing to replay. {why}")
     return replay
-
-
-async def _mailbox(sql: Sql, address: str) -> Mailbox:
-    for team_id in await past_mails.teams(sql):
-        if mailbox := await mailboxes.named(sql, team_id, address):
-            return mailbox
-    raise SetupError(f"{address} is not connected. `countersign mailbox list` shows what is.")
 
 
 async def _gather(sql: Sql, mailbox: Mailbox, excluded: AddressList, limit: int) -> Replay:
@@ -111,7 +98,7 @@ def _case(mailbox: Mailbox, past: PastMail, mail: Mail, triage: Classification) 
         past.received_at,
         triage=triage,
         tools=tuple(done) if WRITE_EMAIL.name in done else None if triage == "respond" else (),
-        criteria=(f"{_SAME_SUBSTANCE}\n{fence(sent)}",) if sent else (),
+        criteria=(same_substance(sent),) if sent else (),
         answer="\n".join(words).strip() if sent else "",
         shared=bool(mailbox.channel),
         has_calendar=bool(calendar) or SCHEDULE_MEETING.name in done,
