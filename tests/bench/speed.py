@@ -6,6 +6,8 @@ import os
 import sys
 import time
 
+from tests.bench.drafts import the_dm, the_week
+from tests.bench.index import a_large_index
 from tests.bench.rig import cpu_seconds, memory_mb, ms, rig
 from tests.support.mail_servers import ImapBox
 from tests.support.world import ROOT, eventually
@@ -51,11 +53,21 @@ async def replies(world, robin, process):
     return found
 
 
-async def beside_the_baseline():
+async def our_replies(**environment):
     async with rig() as world:
+        world.environment |= environment
         [robin] = await world.connect(1)
         async with world.serve() as process:
-            ours = await replies(world, robin, process)
+            return await replies(world, robin, process)
+
+
+async def with_past_mail():
+    return {"with_past_mail": await our_replies()}
+
+
+async def beside_the_baseline():
+    """The baseline reads no past mail, so here neither do we."""
+    ours = await our_replies(COUNTERSIGN_INDEX_DAYS="0")
     async with rig() as world:
         robin = world.person("Robin Hale")
         robin.imap = ImapBox(world.imap_port)
@@ -194,10 +206,14 @@ async def with_a_long_history():
 
 PARTS = {
     "baseline": beside_the_baseline,
+    "past": with_past_mail,
     "mailboxes": with_200_mailboxes,
     "flood": beside_a_flood,
     "throughput": throughput,
     "history": with_a_long_history,
+    "week": the_week,
+    "dm": the_dm,
+    "index": a_large_index,
 }
 
 
