@@ -81,7 +81,7 @@ def _notes(report: Report) -> Iterator[str]:
         "Mails not scored because the run was stopped": report["unfinished"],
     }
     yield from (f"{what}: {count}." for what, count in counts.items() if count)
-    yield from filter(None, [report["caveat"]])
+    yield from filter(None, [report.get("caveat")])
     if report["offline"]:
         yield OFFLINE
     elif report["criteria"]["of"] and report["models"]["judge"] == report["models"]["draft"]:
