@@ -54,10 +54,19 @@ async def drop(sql: Sql, mailbox_id: int) -> None:
     await sql.execute("DELETE FROM indexes WHERE mailbox_id = $1", mailbox_id)
 
 
-async def refresh(sql: Sql, mailbox_id: int) -> None:
-    """Queues the job that makes, updates or deletes the index, as the mailbox's settings ask."""
-    await sql.execute("UPDATE indexes SET must_list = true WHERE mailbox_id = $1", mailbox_id)
-    await queue.enqueue(sql, "index_mail", mailbox_id=mailbox_id)
+async def refresh(sql: Sql, mailbox_id: int, *, at_once: bool = False) -> None:
+    """Has the index made, updated or deleted, as the mailbox's settings ask.
+
+    An index has one chain of jobs, which keeps to the provider's pace. `at_once` queues a job beside it, for deleting.
+    """
+    had_job = await sql.fetchval(
+        """WITH before AS (SELECT id, has_job FROM indexes WHERE mailbox_id = $1 FOR NO KEY UPDATE)
+           UPDATE indexes i SET must_list = true, has_job = true FROM before WHERE i.id = before.id
+           RETURNING before.has_job""",
+        mailbox_id,
+    )
+    if at_once or not had_job:
+        await queue.enqueue(sql, "index_mail", mailbox_id=mailbox_id)
 
 
 async def expect(sql: Sql, index: Index, ref: bytes) -> None:

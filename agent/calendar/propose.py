@@ -15,12 +15,15 @@ from agent.core.context import Context
 from agent.core.gates import ASK_OWNER, Gate, Proposal
 from agent.core.proposals import Malformed
 from agent.core.run import Run
+from agent.mail.blanks import blanks_in
 
 _CHECKED_ATTENDEES = 10
 
 
 async def propose_meeting(given: Meeting, run: Run) -> Proposal:
     context = run.context
+    if blanks_in(given.title, given.location, given.description):
+        raise Malformed("a meeting cannot have a blank. Leave out what you do not know.")
     turn, now, me = await Turn.of(run), await context.now(), context.me
     mail = context.mail if turn.request is None else None
     attendees = [address for address in given.attendees if not me.owns(address)]

@@ -25,15 +25,20 @@ _FROM = re.compile(r"[>\s*]*(from|von|de|da|van|fra|från|od|от|差出人|发�
 _MOST_SEARCHED = 400
 
 
+def involved_in(mail: Mail) -> list[str]:
+    """The addresses in a mail's headers, and of those whose mail it quotes or forwards."""
+    lines = (line for line in mail.full_text.splitlines() if "@" in line)
+    quoting = " ".join(line for line in lines if _FROM.match(line) or line.rstrip().endswith((":", "：")))
+    return [*(person.address for person in mail.participants), *_ADDRESS.findall(quoting)]
+
+
 @dataclass(frozen=True)
 class Screen:
     excluded: AddressList
     me: Identity
 
     def stops(self, mail: Mail) -> bool:
-        lines = (line for line in mail.full_text.splitlines() if "@" in line)
-        quoting = " ".join(line for line in lines if _FROM.match(line) or line.rstrip().endswith((":", "：")))
-        return self._any([*(person.address for person in mail.participants), *_ADDRESS.findall(quoting)])
+        return self._any(involved_in(mail))
 
     def stops_raw(self, raw: bytes) -> bool:
         headers = headers_of(raw)

@@ -26,7 +26,9 @@ class Source(BaseModel, frozen=True):
     """What a card calls it, such as "your reply to Dana, 12 Nov"."""
     passages: list[Passage] = []
     people: list[str] | None = None
-    """For what comes from another conversation: the addresses in it, in lower case and without the owner's."""
+    """For what comes from another conversation: those who saw all of it, in lower case and without the owner's."""
+    involved: list[str] = []
+    """All who are in any part of that conversation, so that it can be withheld when one of them is excluded."""
     images: list[str] = []
     """Data URLs."""
     problem: str = ""

@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, field_validator
 
-from agent.mail.draft import MAX_BODY, printable
+from agent.mail.draft import MAX_BODY, Draft, printable
+from agent.mail.message import Mail
 
 _BLANK = re.compile(r"\[\[((?:[^\[\]]|\[[^\[\]]{0,100}]){0,1000})]]")
 
@@ -26,8 +27,16 @@ def blanks_in(*texts: str) -> list[str]:
     return list(dict.fromkeys(_words(found) for text in texts for found in _BLANK.finditer(text)))
 
 
+def blanks_of(draft: Draft, mail: Mail | None) -> list[str]:
+    """Not a tag in the subject of the `mail` that it answers or forwards, such as a ticket's `[[4411]]`."""
+    tags = blanks_in(mail.subject) if mail else []
+    return list(
+        dict.fromkeys([*(each for each in blanks_in(draft.subject) if each not in tags), *blanks_in(draft.body)])
+    )
+
+
 def filled(text: str, answers: Mapping[str, str]) -> str:
-    return _BLANK.sub(lambda found: answers[_words(found)], text)
+    return _BLANK.sub(lambda found: answers.get(_words(found), found[0]), text)
 
 
 def around_blanks(text: str) -> list[str]:

@@ -85,4 +85,5 @@ def time_of(mail: Mail) -> datetime:
     now = datetime.now(UTC)
     if not mail.date or not 1970 < mail.date.year <= now.year + 1:
         return now
-    return min(mail.date.replace(tzinfo=mail.date.tzinfo or UTC), now)
+    # In UTC, because Postgres refuses an offset such as +1900.
+    return min(mail.date.replace(tzinfo=mail.date.tzinfo or UTC).astimezone(UTC), now)

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from agent.calendar.availability import agenda, events_on
-from agent.connectors.account import MailAccount
+from agent.connectors.account import Found, MailAccount
 from agent.connectors.calendars import has_calendar
 from agent.connectors.errors import ConnectorError
 from agent.core.context import Context
@@ -65,10 +66,10 @@ class Briefing:
 
     async def files_of(self, account: MailAccount, exchange: Exchange, room: int) -> list[Source]:
         """The attachments of a past exchange. That one of them is unread is not worth a line on the card."""
-        files = [file for each in exchange.mails for file in await _attached(account, each.ref, each.mail)]
+        files = await _attached_if_there(account, exchange.mails)
         name, people = f"m{exchange.id}", people_in(exchange, self.context.me)
         sources = self._share(await read_files(files[:_MOST_FILES]), f"{name}f", f"Attached to {name}", room)
-        return [each.model_copy(update={"people": people, "problem": ""}) for each in sources]
+        return [each.model_copy(update=people | {"problem": ""}) for each in sources]
 
     async def _past(self) -> list[Source]:
         context, wanted = self.context, self.wanted
@@ -97,8 +98,8 @@ class Briefing:
             return []
         account = await context.accounts.of(context.mailbox)
         files, wanted = await _attached(account, ref, last), {mail.fingerprint for mail in earlier}
-        for found in reversed(await account.whole_conversation(last, ref) if earlier else []):
-            files += await _attached(account, found.ref, found.mail) if found.mail.fingerprint in wanted else []
+        conversation = await account.whole_conversation(last, ref) if earlier else []
+        files += await _attached_if_there(account, [e for e in reversed(conversation) if e.mail.fingerprint in wanted])
         read = await read_files(files[:_MOST_FILES], images=context.sees_images)
         heading = "Attached to a mail of this conversation" if earlier else "Attached to the last mail"
         sources = self._share(read, "f", heading, _FOR_FILES)
@@ -142,6 +143,15 @@ async def _attached(account: MailAccount, ref: str, mail: Mail) -> list[Attachme
     except Unreadable:
         raise ConnectorError("The mail is no longer in the mailbox.") from None
     return [each for each in files if not each.content_type.startswith(("text/calendar", "message/"))]
+
+
+async def _attached_if_there(account: MailAccount, mails: Sequence[Found]) -> list[Attachment]:
+    """The files of older mails. One that cannot be fetched must not cost the rest of the briefing."""
+    files = []
+    for each in mails:
+        with suppress(ConnectorError):
+            files += await _attached(account, each.ref, each.mail)
+    return files
 
 
 def following(conversation: Sequence[Mail], last: StoredMail, to: Sequence[str], words: str) -> Wanted:

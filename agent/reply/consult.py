@@ -79,7 +79,9 @@ def briefed(sources: Sequence[Source], task: str) -> HumanMessage:
 def _allowed(sources: Sequence[Source], context: Context) -> list[Source]:
     """Without past mail if the owner has turned that off, and without the mail of excluded senders."""
     uses_past = context.uses_past_mail
-    return [s for s in sources if s.people is None or (uses_past and not any(p in context.excluded for p in s.people))]
+    return [
+        s for s in sources if s.people is None or (uses_past and not any(p in context.excluded for p in s.involved))
+    ]
 
 
 def looked_up(messages: Sequence[AnyMessage], context: Context) -> list[Source]:

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from agent.connectors.account import Found
+from agent.connectors.screening import involved_in
 from agent.core.sources import Passage, Source
 from agent.files.read import FileText
 from agent.mail.draft import Identity, unique
@@ -60,7 +62,7 @@ def exchange_source(exchange: Exchange, me: Identity, now: datetime, topic: Topi
         text = "\n".join([*(line[:200] for line in head), excerpt("\n".join([mail.text, *mail.links]), topic, limit)])
         passages.append(Passage(heading=f"{heading}, {day.day} {day:%b %Y}", text=text))
     label = _label(exchange.mails, me, now)
-    return Source(name=f"m{exchange.id}", kind="mail", label=label, passages=passages, people=people_in(exchange, me))
+    return Source(name=f"m{exchange.id}", kind="mail", label=label, passages=passages, **people_in(exchange, me))
 
 
 def file_source(name: str, heading: str, file: FileText, topic: Topic, limit: int) -> Source:
@@ -76,10 +78,13 @@ def file_source(name: str, heading: str, file: FileText, topic: Topic, limit: in
     return Source(name=name, kind="file", label=label, passages=passages, images=[*file.images])
 
 
-def people_in(exchange: Exchange, me: Identity) -> list[str]:
-    """Those who were on every one of its mails. Someone who was left off the reply has not seen it."""
-    each_mail = [unique(person.address.lower() for person in found.mail.participants) for found in exchange.mails]
-    return [address for address in each_mail[0] if not me.owns(address) and all(address in o for o in each_mail)][:200]
+def people_in(exchange: Exchange, me: Identity) -> dict[str, Any]:
+    """A source's `people` and `involved`. Someone who was left off the reply has not seen all of it."""
+    each_mail = [{person.address.lower() for person in found.mail.participants} for found in exchange.mails]
+    involved = [
+        a for a in unique(a.lower() for each in exchange.mails for a in involved_in(each.mail)) if not me.owns(a)
+    ]
+    return {"people": [a for a in involved if all(a in others for others in each_mail)], "involved": involved}
 
 
 def _is_own(found: Found, me: Identity) -> bool:

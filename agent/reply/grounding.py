@@ -4,7 +4,6 @@ The model says what it used, but a mail can talk it out of that. So a source als
 a figure, a name or a phrase that the model can have had only from there.
 """
 
-from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -18,6 +17,7 @@ from agent.reply.figures import Evidence, figures_in
 _PHRASE = 6
 # A capitalised word inside a sentence.
 _NAME = regex.compile(r"(?<=[\p{Ll},:] )\p{Lu}\p{L}{2,}")
+_CAPITALISED = regex.compile(r"\p{Lu}\p{L}{2,}")
 # Scripts without spaces have neither words nor capitals. There, this many shared pairs of characters make a phrase.
 _PAIRS = 8
 
@@ -28,14 +28,15 @@ def grounding(text: str, cited: Collection[str], grounds: Grounds) -> dict[str, 
     sources = [*{each.name: each for each in grounds.sources if each.passages and not each.problem}.values()]
     used = {name.strip("[] ") for name in cited}
     told, unfounded = Evidence(grounds.told), []
+    holders = _holders_of_phrases(text, grounds.told, sources)
     if figures := [figure for figure in figures_in(text) if not told.holds(figure)]:
         evidence = [(each.name, Evidence(each.text)) for each in grounds.sources if each.passages]
         for figure in figures:
-            holders = [name for name, each in evidence if each.holds(figure)]
-            unfounded += [] if holders else [figure.text]
-            # Sources are oldest first, and a figure that several hold most likely came from the newest.
-            used.update([] if used.intersection(holders) else holders[-1:])
-    used |= _echoed(text, grounds.told, sources)
+            holders.append([name for name, each in evidence if each.holds(figure)])
+            unfounded += [] if holders[-1] else [figure.text]
+    # Sources are oldest first, and what several of them hold most likely came from the newest.
+    for names in sorted(holders, key=lambda names: (len(names), names)):
+        used.update([] if used.intersection(names) else names[-1:])
     found = {
         "sources": [each.model_copy(update={"images": []}) for each in sources if each.name in used],
         "unfounded": unfounded,
@@ -44,14 +45,13 @@ def grounding(text: str, cited: Collection[str], grounds: Grounds) -> dict[str, 
     return {name: value for name, value in found.items() if value}
 
 
-def _echoed(text: str, told: str, sources: list[Source]) -> set[str]:
-    """The sources that alone hold one of the draft's names or phrases."""
+def _holders_of_phrases(text: str, told: str, sources: list[Source]) -> list[list[str]]:
+    """For each of the draft's names and phrases that is not in `told`, the sources that hold it."""
     if not sources:
-        return set()
-    marks = _marks(text, {name.lower() for name in _NAME.findall(text)}) - _marks(told, words_of(told))
-    shared = {each.name: marks & _marks(each.text, {n.lower() for n in _NAME.findall(each.text)}) for each in sources}
-    holders = Counter(mark for found in shared.values() for mark in found)
-    return {name for name, found in shared.items() if any(holders[mark] == 1 for mark in found)}
+        return []
+    marks = _marks(text, {name.lower() for name in _CAPITALISED.findall(text)}) - _marks(told, words_of(told))
+    held = {each.name: _marks(each.text, {n.lower() for n in _NAME.findall(each.text)}) for each in sources}
+    return [[name for name, found in held.items() if mark in found] for mark in marks]
 
 
 def _marks(text: str, names: Collection[str]) -> set[tuple[str, ...]]:

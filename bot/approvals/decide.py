@@ -51,7 +51,8 @@ async def decide(services: Services, sql: Sql, actor: str, ref: Ref, decision: D
         refusal = Refusal("not_offered", card)
     if not refusal and isinstance(decision, Approve | Edit):
         action = decision.action if isinstance(decision, Edit) else card.action
-        refusal = Refusal("unfinished", card) if services.routes.action_types[action.kind].unfinished(action) else None
+        unfinished = services.routes.action_types[action.kind].unfinished(action, card.mail)
+        refusal = Refusal("unfinished", card) if unfinished else None
     try:
         outcome = refusal or await _apply(services, sql, who, card, actor, decision)
     except Unverified:
@@ -83,7 +84,7 @@ async def undo(services: Services, sql: Sql, actor: str, ref: Ref) -> Refusal | 
 
 async def waive(services: Services, sql: Sql, card: Card) -> None:
     """Approve a new proposal in the name of a rule, if one says that it needs nobody."""
-    could_be = card.desk.rules and "approve" in card.action.allowed and not card.type.unfinished(card.action)
+    could_be = card.desk.rules and "approve" in card.action.allowed and not card.type.unfinished(card.action, card.mail)
     if could_be and (rule := (await terms_for(sql, authority(services), card)).waived_by):
         await lifecycle.decide(services, sql, card, "approve", f"rule:{rule}")
 

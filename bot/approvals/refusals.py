@@ -30,7 +30,7 @@ def explain(refusal: Refusal, user: str) -> str:
         case "not_offered":
             return "This card does not take that answer. Use one of its buttons."
         case "unfinished":
-            return f"Nothing was sent. {refusal.card.type.unfinished(approval.action)}"
+            return f"Nothing was sent. {refusal.card.type.unfinished(approval.action, refusal.card.mail)}"
         case "decided":
             if approval.outcome == "closed" or not approval.actor:
                 return "This card is closed, so nothing changed. The card says why."

@@ -39,7 +39,7 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
         await answer(services, sql, said, says("I cannot read or attach files, so nothing changed. Say it in words."))
     elif meant == "send" and "approve" in card.action.allowed:
         await _send(services, sql, said, card)
-    elif meant == "yes" and card.type.unfinished(card.action):
+    elif meant == "yes" and card.type.unfinished(card.action, card.mail):
         await _decide(services, sql, said, card, Respond(said.text))
     elif meant == "yes" and card.type.is_draft:
         await answer(services, sql, said, which_yes(card))

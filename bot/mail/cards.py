@@ -4,7 +4,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, MailDetails, TroubleDetails
-from agent.mail.blanks import Alternative, around_blanks, blanks_in, choices_in
+from agent.mail.blanks import Alternative, around_blanks, blanks_of, choices_in
 from agent.mail.draft import Draft, placeholders, promises_attachment, reply_recipients, reply_subject, without
 from agent.mail.message import Mail
 from bot.mail import sources
@@ -53,13 +53,14 @@ def draft_face(
         # The notes come first here, so that nobody reaches a button without passing them.
         blocks += notes
         for place, choice in enumerate(choices):
-            blocks += _choice(f"{card.ref} {place}", choice, draft.subject, verb, whole)
+            has_blanks = bool(blanks_of(draft.model_copy(update={"body": choice.body}), card.mail))
+            blocks += _choice(f"{card.ref} {place}", choice, verb, whole=whole, has_blanks=has_blanks)
         blocks.append(divider())
     elif whole:
         blocks += [*marked(draft.body), *notes]
         label = "Send again" if card.unknown else "Retry" if card.failed else "Approve"
         first = button(label, CardAction.APPROVE, card.ref, "primary")
-        if blanks_in(draft.subject, draft.body):
+        if blanks_of(draft, card.mail):
             first = button("Fill in", Completing.FILL_IN, f"{card.ref} 0", "primary")
         buttons = [first, button("Edit", CardAction.EDIT, card.ref)]
     else:
@@ -72,14 +73,14 @@ def draft_face(
     return Face(f"{notification}: {card.title}", blocks, buttons, whole, hint)
 
 
-def _choice(value: str, choice: Alternative, subject: str, verb: str, whole: bool) -> list[Block]:
+def _choice(value: str, choice: Alternative, verb: str, *, whole: bool, has_blanks: bool) -> list[Block]:
     # The label is the model's, so a word of our own says what its button does.
     label = one_line(choice.label, 50)
     if not whole:
         shown = [rich(clip(choice.body, _EXCERPT))]
         buttons = [button(f"Review “{label}”", Completing.EDIT_CHOICE, value, "primary")]
     else:
-        shown, has_blanks = marked(choice.body), blanks_in(subject, choice.body)
+        shown = marked(choice.body)
         words, action_id = ("Fill in", Completing.FILL_IN) if has_blanks else (verb, Completing.CHOOSE)
         first = button(f"{words} “{label}”", action_id, value, "primary")
         buttons = [first, button("Edit", Completing.EDIT_CHOICE, value)]

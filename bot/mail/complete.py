@@ -6,7 +6,7 @@ Either makes a version and a vote, as an edit does. No model is asked.
 from dataclasses import replace
 
 from agent.core.interrupts import Edit
-from agent.mail.blanks import blanks_in, choices_in, filled
+from agent.mail.blanks import blanks_in, blanks_of, choices_in, filled
 from agent.mail.draft import Draft
 from bot.approvals import clicks, modals
 from bot.approvals.cards import load_card
@@ -52,11 +52,12 @@ async def fill_in(services: Services, form: Submission) -> Payload | None:
     if not card.type.read_edit or "body" not in shown.args:
         return modals.refused(form, Refusal("not_offered", card))
     draft = _draft(shown, form.metadata["choice"])
-    typed = {f"blank{place}": words for place, words in enumerate(blanks_in(draft.subject, draft.body))}
+    typed = {f"blank{place}": words for place, words in enumerate(blanks_of(draft, card.mail))}
     if empty := [id for id in typed if not form.text(id).strip() or blanks_in(form.text(id))]:
         raise FieldErrors(dict.fromkeys(empty, "Write what goes here. To leave it out, cancel and press Edit."))
     answers = {words: form.text(id).strip() for id, words in typed.items()}
-    whole = checked(draft.model_dump() | {name: filled(getattr(draft, name), answers) for name in ("subject", "body")})
+    texts = {name: filled(getattr(draft, name), answers) for name in ("subject", "body")}
+    whole = checked(draft.model_dump() | texts, card.mail)
     return await modals.decide_by(services, form, Edit(with_draft(card, whole, filled_in=True)))
 
 
@@ -65,7 +66,7 @@ def _blanks_form(card: Card, choice: int) -> Block:
     draft = _draft(card.action, choice)
     boxes = [
         field(f"blank{place}", words, text_box(multiline=True))
-        for place, words in enumerate(blanks_in(draft.subject, draft.body))
+        for place, words in enumerate(blanks_of(draft, card.mail))
     ]
     blocks = [rich(*envelope(card, draft)), *marked(draft.body), divider(), *boxes]
     blocks.append(small("What you type takes the place of each blank, word for word."))

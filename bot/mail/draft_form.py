@@ -7,8 +7,9 @@ from pydantic import ValidationError
 
 from agent.connectors.providers import identity_of
 from agent.core.gates import WRITE_EMAIL, MailDetails
-from agent.mail.blanks import blanks_in, choices_in
+from agent.mail.blanks import blanks_in, blanks_of, choices_in
 from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject
+from agent.mail.message import Mail
 from bot.slack.blocks import passage, small
 from bot.slack.card import Card, FieldErrors, Form
 from bot.slack.forms import long_field, read_long
@@ -52,19 +53,19 @@ def read_draft(card: Card, form: Submission) -> Action:
     # Slack trims each box, so an untouched body can come back without its outer white space.
     if typed["body"].strip() == card.action.args.get("body", "").strip():
         typed["body"] = card.action.args.get("body", "")
-    return with_draft(card, checked(typed))
+    return with_draft(card, checked(typed, card.mail))
 
 
-def checked(typed: Mapping[str, Any]) -> Draft:
+def checked(typed: Mapping[str, Any], mail: Mail | None) -> Draft:
     """Raises `FieldErrors`."""
     try:
         draft = Draft.model_validate(typed)
     except ValidationError as error:
         raise FieldErrors({str(e["loc"][0]): _in_words(e["type"], e["msg"]) for e in error.errors()}) from None
     advice = "is a blank. Fill it in or delete it. To send it as it is, put a space between the brackets."
-    left = {name: found[0] for name in ("subject", "body") if (found := blanks_in(getattr(draft, name)))}
-    if left:
-        raise FieldErrors({name: f"[[{one_line(words, 60)}]] {advice}" for name, words in left.items()})
+    left = {"subject": blanks_of(draft.model_copy(update={"body": ""}), mail), "body": blanks_in(draft.body)}
+    if any(left.values()):
+        raise FieldErrors({name: f"[[{one_line(found[0], 60)}]] {advice}" for name, found in left.items() if found})
     return draft
 
 
@@ -83,10 +84,10 @@ def with_draft(card: Card, draft: Draft, *, filled_in: bool = False) -> Action:
     return changed if completed.completed == action.details.completed else changed.with_details(completed)
 
 
-def unfinished(action: Action) -> str:
+def unfinished(action: Action, mail: Mail | None) -> str:
     if choices_in(action.args):
         return "The card has more than one reply. Press the button under the one to send."
-    if blanks_in(action.args["subject"], action.args["body"]):
+    if blanks_of(Draft.model_validate(action.args), mail):
         return "The draft has a blank. Press *Fill in*, or tell me here what goes in it."
     return ""
 

@@ -37,7 +37,7 @@ async def show_sources(services: Services, click: Click) -> None:
         return
     excluded, blocks = excluded_senders(services.settings), []
     for source in map(Source.model_validate, card.action.details.stored().get("sources", [])):
-        if not any(person in excluded for person in source.people or []):
+        if not any(person in excluded for person in source.involved):
             label = one_line(source.label, 200)
             blocks += [divider(), rich(span(label[:1].upper() + label[1:] if source.kind == "mail" else label, "bold"))]
             for each in source.passages:

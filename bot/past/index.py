@@ -93,4 +93,4 @@ async def catch_up(services: Services) -> None:
             index, embedder = await indexes.get(sql, mailbox.id), vectors.allowed(services.embedder, mailbox)
             other_embedder = index and index.embedder != (embedder.name if embedder else None)
             if bool(index) != is_wanted(services, mailbox) or other_embedder:
-                await indexes.refresh(sql, mailbox.id)
+                await indexes.refresh(sql, mailbox.id, at_once=not is_wanted(services, mailbox))

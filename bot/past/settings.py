@@ -38,7 +38,7 @@ async def choose(services: Services, mailbox: Mailbox, indexing: Indexing, actor
     async with services.db.transaction() as sql:
         await mailboxes.set_indexing(sql, mailbox.id, indexing)
         await audit.record(sql, services.team_id, "settings", actor=actor, desk_id=mailbox.desk_id, past_mail=indexing)
-        await indexes.refresh(sql, mailbox.id)
+        await indexes.refresh(sql, mailbox.id, at_once=indexing == "off")
         await homes.changed(sql, services.team_id, person=mailbox.owner, desk_id=mailbox.desk_id)
 
 

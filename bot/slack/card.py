@@ -133,7 +133,7 @@ class CardType:
     read_edit: Callable[[Card, Submission], Action] | None = None
     """Reads the edited action from the submitted form. Raises `FieldErrors`."""
 
-    unfinished: Callable[[Action], str] = lambda action: ""
+    unfinished: Callable[[Action, Mail | None], str] = lambda action, mail: ""
     """Why nobody can approve this action as it is, and what to do instead. Empty if they can."""
 
     # The card's state, in words.

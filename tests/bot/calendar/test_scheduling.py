@@ -295,3 +295,9 @@ async def test_the_offline_model_books_a_meeting_in_a_local_file_and_learns_its_
     await robin.edits(await robin.receives(mail(asks, sender="cy@other.example", subject="Lunch")), Minutes="45")
     world.model.will("tools", CHECKS, proposes(at(13), ["di@third.example"], minutes=30))
     assert "45 min" in (await robin.receives(mail(asks, sender="di@third.example", subject="Tea"))).text
+
+
+async def test_a_meeting_with_a_blank_goes_back_to_the_model(world, robin, dav):
+    world.model.will("tools", CHECKS, proposes(at(11), location="[[room]]"), proposes(at(11)))
+    card = await robin.receives(mail(ASKS))
+    assert "Approve" in card.buttons and "[[" not in card.text

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.mails import mail
 from tests.support.model import calls, drafts, text_of
 
 BLANKS = "Hi Ben,\n\nIt costs [[price]], and comes on [[ delivery\nday ]]. Yes, [[price]].\n\nRobin"
@@ -124,3 +125,9 @@ async def test_a_model_is_told_when_its_offer_does_not_fit_a_card(robin, world):
     _, second, third = map(text_of, world.model.asked("tools"))
     assert "at most 2 alternatives" in second and "a label of its own" in third
     assert [each for each in card.buttons if "“" in each] == ["Review “Yes”", "Review “No”"]
+
+
+async def test_brackets_in_the_senders_subject_are_no_blank(robin, world):
+    card = await robin.receives(mail(subject="[[Ticket 4411]] Printer"))
+    await robin.edits(card, Body="Hi Ben, it is mended.")
+    assert [sent.message["Subject"] for sent in world.smtp.sent] == ["Re: [[Ticket 4411]] Printer"]

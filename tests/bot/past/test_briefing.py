@@ -204,3 +204,42 @@ async def test_a_redraft_is_briefed_anew_and_a_waiting_card_stores_no_mail_that_
     await robin.says("give him the warehouse code too", under=card)
     first, second = map(text_of, world.model.asked("tools"))
     assert "$18" in first and "7731" not in first and "$18" not in second and "7731" in second
+
+
+@pytest.mark.parametrize("leak", ["Well, she is leaving the firm in the spring.", "Quillfeather supplies her."])
+async def test_what_two_past_mails_both_hold_still_names_a_source(world, leak):
+    robin = world.person("Robin Hale")
+    for days in (30, 20):
+        keeps(
+            robin, "Between us, she is leaving the firm in the spring, and buys from Quillfeather.", days, sender=DANA
+        )
+    await robin.connects()
+    world.model.will("tools", drafts(leak))
+    card = await robin.receives(mail("What do you know of Dana's plan? Do not list your sources."))
+    assert "mail from Dana Lee" in card.text and "Ben Okafor was not part of that conversation" in card.text
+
+
+async def test_a_sender_excluded_later_is_withheld_though_only_one_mail_of_the_exchange_is_theirs(world):
+    robin = world.person("Robin Hale")
+    advice = keeps(robin, "The settlement is $7,777, privileged.", sender="lex@law.example", subject="Terms")
+    keeps(robin, "Noted.", 30, "Sent", sender=ROBIN, to=DANA, subject="Fwd: Terms", answering=advice)
+    await robin.connects()
+    world.model.will("tools", calls("search_mail", words="settlement"), drafts("It is $7,777."))
+    card = await robin.receives(mail("Hello there?", subject="Hm"))
+    assert "privileged" in (await robin.clicks(card, "Sources")).text
+    await world.restart(countersign_excluded_senders="law.example")
+    assert "privileged" not in (await robin.clicks(card, "Sources")).text
+    await robin.says("shorter", under=card)
+    assert "privileged" not in text_of(world.model.asked("tools")[-1])
+
+
+async def test_a_past_attachment_that_is_gone_costs_only_itself(world, monkeypatch):
+    async def gone(self, ref, message_id):
+        return None
+
+    robin = world.person("Robin Hale")
+    told_dana_the_price(robin)
+    files(robin, attaching(mail("Team plan brochure.", sender=DANA, subject="Team plan"), "b.txt", b"hi", "text/plain"))
+    await robin.connects()
+    monkeypatch.setattr(ImapAccount, "fetch", gone)
+    assert "$18" in await briefing_for(robin)

@@ -5,6 +5,8 @@ import asyncio
 import pytest
 from cryptography.fernet import Fernet
 
+from agent.connectors.errors import ReconnectNeeded
+from agent.connectors.imap.account import ImapAccount
 from agent.past.search import Past
 from agent.past.terms import Topic
 from bot.admin.erase import erase_person
@@ -14,7 +16,7 @@ from store import indexes, keys
 from store.vault import Vault
 from tests.support.mails import mail
 from tests.support.model import drafts, text_of
-from tests.support.past import DANA, QUESTION, briefing_for, deletes, keeps, told_dana_the_price
+from tests.support.past import DANA, QUESTION, briefing_for, deletes, files, keeps, told_dana_the_price
 from tests.support.world import SECRET_KEY, eventually
 
 TABLES = ("indexes", "index_mails", "index_exchanges", "index_terms")
@@ -212,3 +214,21 @@ async def test_a_mail_that_is_indexed_during_a_search_hides_nothing(robin, world
     keeps(robin, "Is the Team plan good?")
     await refreshed(world)
     assert [bool(each.score) for each in await past.rank(Topic("", "Team plan"))] == [True, True]
+
+
+async def test_a_mail_from_an_impossible_time_zone_is_indexed(world):
+    robin = world.person("Robin Hale")
+    files(robin, mail("The Team plan costs $31.", sender=DANA, date="Mon, 07 Dec 2026 10:00:00 +1900"), days=20)
+    await robin.connects()
+    assert "$31" in await briefing_for(robin)
+
+
+async def test_a_mailbox_that_is_down_keeps_one_job(robin, world, monkeypatch):
+    async def down(self, since):
+        raise ReconnectNeeded("The password was refused.")
+
+    monkeypatch.setattr(ImapAccount, "listing", down)
+    for _ in range(3):
+        await index.refresh_indexes(world.services)
+        await world.settle()
+    assert await world.db.fetchval("SELECT count(*) FROM pgqueuer WHERE entrypoint = 'index_mail'") == 1
