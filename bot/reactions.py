@@ -7,11 +7,12 @@ from agent.mail.message import Mail
 from bot.admin import outages, restore
 from bot.approvals import decide, thread_replies
 from bot.calendar import card as meeting_card
+from bot.calendar import news
 from bot.conversation import host, listen
 from bot.external import cards as agent_cards
 from bot.external import mentions, startup
 from bot.inbox import digest, follow_up, hold, home, snooze
-from bot.mail import excluded_senders, put_away, send
+from bot.mail import copies, excluded_senders, put_away, send
 from bot.mailboxes import card_links
 from bot.memory import clicks as memory_clicks
 from bot.memory import learn
@@ -59,6 +60,7 @@ async def mail_seen(services: Services, mailbox: Mailbox, ref: str, mail: Mail) 
 async def mail_arrived(services: Services, sql: Sql, mailbox: Mailbox, stored: StoredMail, mail: Mail) -> None:
     """A new mail was stored. It has not been sorted yet."""
     await follow_up.notice_answer(sql, mailbox, mail)
+    await news.notice_news(sql, stored, mail)
     await put_away.label_later(sql, mailbox, stored)
 
 
@@ -71,6 +73,7 @@ async def proposed(services: Services, sql: Sql, card: Card) -> None:
     await hold.list_card(sql, card)
     await outages.notice_trouble(sql, card)
     await host.card_proposed(sql, card)
+    await copies.notice_card(sql, card)
 
 
 async def decided(services: Services, sql: Sql, card: Card) -> None:
@@ -91,6 +94,7 @@ async def card_changed(services: Services, card: Card) -> None:
     """A card is about to be drawn again, whether or not it has been posted."""
     await hold.notice_progress(services, card)
     await home.notice_change(services, card)
+    await copies.notice_ending(services, card)
 
 
 async def holds_card(services: Services, card: Card, post: Post) -> bool:
@@ -101,6 +105,7 @@ async def holds_card(services: Services, card: Card, post: Post) -> bool:
 async def card_extras(services: Services, card: Card) -> list[Extras]:
     """What the features add to a card, from top to bottom."""
     return [
+        await copies.card_extras(services, card),
         card_links.link_to_the_mail(card),
         card_links.offer_to_reconnect(card),
         await claims.card_extras(services, card),

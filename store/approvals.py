@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from store.actions import Action, DecisionKind, with_actions
 from store.database import Sql
@@ -104,13 +104,12 @@ async def waiting_at(sql: Sql, desk_id: int) -> list[Approval]:
     return [Approval(**with_actions(row)) for row in rows]
 
 
-async def waiting_meetings(sql: Sql, mailbox_id: int, *, apart_from_thread: int) -> list[dict[str, Any]]:
-    """The arguments of the meetings that wait for a decision."""
+async def meetings(sql: Sql, mailbox_id: int, *, booked: bool) -> list[Approval]:
+    """The mailbox's meetings that have not ended yet, or else those that were booked in the last half year."""
+    state = "a.outcome = 'done' AND a.settled_at > now() - interval '183 days'" if booked else "a.state <> 'settled'"
     rows = await sql.fetch(
-        """SELECT v.action FROM approvals a
-           JOIN threads t ON t.id = a.thread_id
-           JOIN versions v ON (v.approval_id, v.number) = (a.id, a.version)
-           WHERE t.mailbox_id = $1 AND t.id <> $2 AND a.state = 'open' AND v.action::text LIKE '%schedule_meeting%'""",
-        *(mailbox_id, apart_from_thread),
+        f"""{SELECT} WHERE {state} AND v.action::text LIKE '%schedule_meeting%'
+            AND a.thread_id IN (SELECT id FROM threads WHERE mailbox_id = $1) ORDER BY a.id""",
+        mailbox_id,
     )
-    return [row["action"]["args"] for row in rows if row["action"]["name"] == "schedule_meeting"]
+    return [Approval(**with_actions(row)) for row in rows if row["action"]["name"] == "schedule_meeting"]

@@ -69,6 +69,12 @@ async def replaced_by(sql: Sql, thread: Thread) -> list[StoredMail]:
     return [StoredMail(**row) for row in rows]
 
 
+async def before(sql: Sql, mail: StoredMail) -> list[StoredMail]:
+    """The three mails before this one in its conversation, oldest first."""
+    query = "SELECT * FROM mails WHERE mailbox_id = $1 AND conversation = $2 AND id < $3 ORDER BY id DESC LIMIT 3"
+    return [StoredMail(**row) for row in reversed(await sql.fetch(query, mail.mailbox_id, mail.conversation, mail.id))]
+
+
 async def note_answer(sql: Sql, mailbox_id: int, message_ids: list[str], recipients: list[str]) -> None:
     await sql.execute(
         """INSERT INTO answers (mailbox_id, message_id, recipient)

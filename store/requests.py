@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from store.database import Sql
+from store.mailboxes import Mailbox
 
 State = Literal["new", "asking", "taken"]
 
@@ -31,11 +32,19 @@ class Request:
     answer: str
     named: list[int]
     created_at: datetime
+    quoted: str
+    followed: bool
 
     @property
     def answer_under(self) -> str | None:
         """The Slack thread for its answers and cards. None is the top level of a DM."""
         return self.thread_ts or (self.ts if self.shared else None)
+
+    def may_read(self, mailbox: Mailbox) -> bool:
+        """False once the mailbox has moved, or been given to someone else."""
+        if self.shared:
+            return mailbox.channel == self.channel
+        return not mailbox.channel and mailbox.owner == self.person
 
     def note_key(self, step: int) -> str:
         return f"request:{self.id}/{step}"
@@ -52,11 +61,12 @@ async def add(
     channel: str,
     ts: str | None = None,
     thread_ts: str | None = None,
+    quoted: str = "",
 ) -> Request:
     row = await sql.fetchrow(
-        """INSERT INTO requests (team_id, person, text, mailbox_ids, shared, channel, ts, thread_ts)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *""",
-        *(team_id, person, text, mailbox_ids, shared, channel, ts, thread_ts),
+        """INSERT INTO requests (team_id, person, text, mailbox_ids, shared, channel, ts, thread_ts, quoted)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *""",
+        *(team_id, person, text, mailbox_ids, shared, channel, ts, thread_ts, quoted),
     )
     return Request(**row)
 
@@ -69,6 +79,44 @@ async def get(sql: Sql, team_id: str, request_id: int) -> Request | None:
 async def of_thread(sql: Sql, team_id: str, thread_id: int) -> Request | None:
     row = await sql.fetchrow("SELECT * FROM requests WHERE team_id = $1 AND thread_id = $2", team_id, thread_id)
     return Request(**row) if row else None
+
+
+async def of_message(sql: Sql, team_id: str, channel: str, ts: str) -> list[Request]:
+    query = "SELECT * FROM requests WHERE team_id = $1 AND channel = $2 AND ts = $3 ORDER BY id FOR NO KEY UPDATE"
+    return [Request(**row) for row in await sql.fetch(query, team_id, channel, ts)]
+
+
+async def beside_its_cards(sql: Sql, thread_id: int) -> list[Request]:
+    """The other requests at a thread's cards that were answered or came with a shared message, oldest first."""
+    rows = await sql.fetch(
+        """SELECT DISTINCT r.* FROM approvals a JOIN posts p ON p.approval_id = a.id
+           JOIN requests r ON r.team_id = p.team_id AND r.channel = p.channel
+                          AND (r.thread_ts = coalesce(p.thread_ts, p.ts) OR r.approval_id = a.id)
+           WHERE a.thread_id = $1 AND r.thread_id IS DISTINCT FROM $1 AND (r.answer <> '' OR r.quoted <> '')
+           ORDER BY r.id DESC LIMIT $2""",
+        *(thread_id, _REMEMBERED),
+    )
+    return [Request(**row) for row in reversed(rows)]
+
+
+async def first_unread(sql: Sql, team_id: str, channel: str, thread_ts: str | None) -> int | None:
+    """The oldest message in a Slack thread whose meaning is still being worked out. A stuck one does not count."""
+    query = """SELECT min(id) FROM requests WHERE team_id = $1 AND channel = $2 AND coalesce(thread_ts, ts) = $3
+               AND state = 'new' AND created_at > now() - interval '5 minutes'"""
+    return await sql.fetchval(query, team_id, channel, thread_ts) if thread_ts else None
+
+
+async def follow(sql: Sql, request: Request, mailbox: Mailbox, channel: str) -> None:
+    """Moves a request and its thread to the mailbox's new desk. Its earlier messages are not changed again."""
+    await sql.execute(
+        """WITH thread AS (UPDATE threads SET channel = NULL, thread_ts = NULL WHERE id = $2),
+           notes AS (UPDATE posts SET key = 'left:' || ts || ':' || key
+                     WHERE team_id = $3 AND key LIKE 'request:' || $1::bigint || '/%' AND ts IS NOT NULL)
+           UPDATE requests SET followed = true, mailbox_ids = $4, shared = $5, person = $6, channel = $7,
+                               ts = NULL, thread_ts = NULL, answer = '', named = '{}' WHERE id = $1""",
+        *(request.id, request.thread_id, request.team_id, [mailbox.id], bool(mailbox.channel)),
+        *(request.person if mailbox.channel else mailbox.owner, channel),
+    )
 
 
 async def change_state(sql: Sql, request_id: int, before: State, after: State) -> bool:
@@ -95,8 +143,8 @@ async def take(sql: Sql, request_id: int, text: str) -> Request:
 async def add_beside(sql: Sql, request_id: int, text: str) -> Request:
     """Adds a second request for the same Slack message, when the message was split in two."""
     row = await sql.fetchrow(
-        """INSERT INTO requests (team_id, person, text, mailbox_ids, shared, channel, ts, thread_ts)
-           SELECT team_id, person, $2, mailbox_ids, shared, channel, ts, thread_ts FROM requests WHERE id = $1
+        """INSERT INTO requests (team_id, person, text, mailbox_ids, shared, channel, ts, thread_ts, quoted)
+           SELECT team_id, person, $2, mailbox_ids, shared, channel, ts, thread_ts, quoted FROM requests WHERE id = $1
            RETURNING *""",
         *(request_id, text),
     )

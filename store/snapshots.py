@@ -47,6 +47,8 @@ class CardSnapshot:
     """Whether someone's Home tab shows its desk, and is not yet due to be drawn again."""
     in_a_burst: bool
     """Whether its desk's owner has a burst of cards, whose summary is not yet due to be drawn again."""
+    has_copies: bool
+    """Whether another stored mail has the Message-ID of its thread's mail."""
 
 
 _AROUND_THE_THREAD = """
@@ -59,6 +61,7 @@ _CARDS = f"""
            ARRAY(SELECT c FROM decisions c WHERE approval_id = a.id) AS decisions,
            ARRAY(SELECT e FROM effects e WHERE approval_id = a.id ORDER BY version) AS effects,
            EXISTS (SELECT FROM restored_cards WHERE approval_id = a.id) AS restored,
+           EXISTS (SELECT FROM mails WHERE message_id = m.message_id AND id <> m.id) AS has_copies,
            EXISTS (SELECT FROM homes WHERE team_id = a.team_id AND (person = d.owner OR d.id = ANY(desks))
                    AND {homes.UP_TO_DATE}) AS on_a_home,
            EXISTS (SELECT FROM bursts WHERE team_id = a.team_id AND person = d.owner AND NOT stale) AS in_a_burst
@@ -92,6 +95,12 @@ async def decided_in(sql: Sql, thread: Thread) -> list[CardSnapshot]:
     return [await _card(sql, row) for row in await sql.fetch(f"{_CARDS} AND {ready}", thread.team_id, thread.id)]
 
 
+async def of_copies(sql: Sql, team_id: str, stored: StoredMail) -> list[CardSnapshot]:
+    """The latest cards about other mails with this one's Message-ID, oldest first."""
+    query = f"{_CARDS} AND m.message_id = $2 AND m.id <> $3 ORDER BY a.id DESC LIMIT 20"
+    return [await _card(sql, row) for row in reversed(await sql.fetch(query, team_id, stored.message_id, stored.id))]
+
+
 def _around_the_thread(row: Mapping[str, Any]) -> dict[str, Any]:
     desk = Desk(**row["d"])
     return {
@@ -117,6 +126,7 @@ async def _card(sql: Sql, row: Mapping[str, Any]) -> CardSnapshot:
         post=row["p"] and Post(**row["p"]),
         listing=Listing(**listed, desk_id=approval.desk_id, escalated_to=approval.escalated_to) if listed else None,
         restored=row["restored"],
+        has_copies=row["has_copies"],
         on_a_home=row["on_a_home"],
         in_a_burst=row["in_a_burst"],
     )

@@ -18,6 +18,7 @@ from agent.connectors.calendars import has_calendar
 from agent.core.context import Context
 from agent.core.proposals import Malformed
 from agent.core.run import Handler, Request, Run
+from agent.mail.draft import without
 
 _INVITED = re.compile(
     r"\b(?:I|we)(?:['’]ve| have)? (?:just |also |now |already )?"
@@ -51,11 +52,20 @@ async def check_announcement(draft: Mapping[str, Any], run: Run) -> None:
             if not wanted and states_dropped_time(body, meeting.start, booked, now):
                 dropped = in_words(meeting.start.astimezone(now.tzinfo))
                 raise Malformed(f"it mentions {dropped}, which the owner rejected or changed. Leave that time out.")
+        to = draft["to"] if isinstance(draft.get("to"), list) else []
+        if to and _INVITED.search(body) and await not_invited([*map(str, to)], run) == to:
+            raise Malformed(f"it speaks of an invitation, and {to[0]} got none.")
         if booked:
             return
     claimed = _INVITED.search(body) and not any(re.search("invit|booked|scheduled", w, re.I) for w in turn.words)
     if claimed and (proposed or turn.checked) and await has_calendar(context.accounts, context.mailbox):
         raise Malformed("it says that a meeting is arranged, and none is. Only schedule_meeting arranges one.")
+
+
+async def not_invited(recipients: Sequence[str], run: Run) -> list[str]:
+    """Those of a draft's recipients who got no invitation to the meeting that this thread booked."""
+    booked = await Turn(run.messages, None, []).booked(run.context)
+    return without(recipients, (address for meeting in booked for address in meeting.attendees)) if booked else []
 
 
 def states_dropped_time(body: str, start: datetime, booked: Sequence[Meeting], now: datetime) -> bool:

@@ -14,6 +14,7 @@ from agent.connectors.errors import ConnectorError
 from agent.connectors.providers import Accounts
 from agent.core.context import Context
 from agent.core.fence import fence
+from agent.mail.message import Mail
 from agent.memory.rules import Kind, kind_of, values
 from agent.memory.scopes import holder_of, scopes_of
 from store import approvals, memories, preferences
@@ -24,6 +25,7 @@ _USUAL_DAYS, _MOST_DAYS = 7, 31
 _NOTICE = timedelta(hours=1)
 _BEST = 6
 _EVENTS_SHOWN = 80
+ITS_OWN = "The mail's own invitation is in the calendar already, and is left out here. Do not schedule it again."
 
 
 class Period(BaseModel):
@@ -36,8 +38,11 @@ class Period(BaseModel):
     )
 
 
-async def report(context: Context, period: Period, correspondents: Sequence[str], *, titles: bool) -> str:
-    """The owner's free time, as text for a model. With `titles`, the events are listed too."""
+async def report(
+    context: Context, period: Period, correspondents: Sequence[str], *, titles: bool, about: Mail | None
+) -> str:
+    """The owner's free time, as text for a model. With `titles`, the events are listed too. `about` is the mail that
+    asks: an invitation does not clash with the event that the calendar has already made from it."""
     if not await has_calendar(context.accounts, context.mailbox):
         return "No calendar is connected to this mailbox, so the owner's free time is unknown."
     now = await context.now()
@@ -53,6 +58,7 @@ async def report(context: Context, period: Period, correspondents: Sequence[str]
         events = await events_on(context.accounts, context.mailbox, days[0], days[-1], rules.zone)
     except ConnectorError as error:
         return f"The calendar could not be read, so the owner's free time is unknown. Offer no time as free. {error}"
+    events, own = apart_from_its_own(events, about)
     free = {day: free_spans(day, events, rules, minutes, now + _NOTICE) for day in days}
     lines = [f"Free for a meeting ({rules.zone}):", *(_day_line(day, free[day], events, rules) for day in days)]
     if best := _best(free, minutes, await _held(context)):
@@ -61,7 +67,14 @@ async def report(context: Context, period: Period, correspondents: Sequence[str]
         lines += [f"- {at:%a} {at.day} {at:%b %H:%M} (start={at.isoformat()})" for at in local]
     else:
         lines.append(f"No time is free for {minutes} minutes on these days.")
+    lines += [ITS_OWN] if own else []
     return "\n".join([*lines, *(_fenced(agenda(events, days, rules.zone)) if titles else [])])
+
+
+def apart_from_its_own(events: Sequence[Busy], mail: Mail | None) -> tuple[list[Busy], bool]:
+    """The events without those that this mail invites to, and whether there were any."""
+    others = [event for event in events if not any(map(event.is_from, mail.invites_to if mail else []))]
+    return others, len(others) < len(events)
 
 
 async def rules_for(context: Context, now: datetime, correspondents: Sequence[str]) -> Rules:
@@ -101,8 +114,9 @@ async def look_at(
 
 
 async def _held(context: Context) -> list[Busy]:
-    waiting = await approvals.waiting_meetings(context.db, context.mailbox.id, apart_from_thread=context.thread.id)
-    return [Busy(meeting.start, meeting.end) for meeting in map(Meeting.model_validate, waiting)]
+    waiting = await approvals.meetings(context.db, context.mailbox.id, booked=False)
+    others = [Meeting.model_validate(each.action.args) for each in waiting if each.thread_id != context.thread.id]
+    return [Busy(meeting.start, meeting.end) for meeting in others]
 
 
 def _best(free: dict[date, list[Span]], minutes: int, held: Sequence[Busy]) -> list[datetime]:

@@ -97,6 +97,8 @@ class MeetingDetails(MailDetails, frozen=True):
     """The owner's time zone."""
     look: Look | None = None
     """What the calendar held when the meeting was proposed."""
+    booked_before: list[datetime] = Field(default_factory=list)
+    """When the coming meetings start that were booked here with any of its attendees."""
 
 
 def in_words(at: datetime) -> str:

@@ -8,6 +8,7 @@ from langchain_core.messages import SystemMessage
 from langchain_core.tools import StructuredTool
 
 from agent.calendar.availability import Period, report
+from agent.calendar.earlier import booked_with
 from agent.calendar.meeting import in_words
 from agent.calendar.turn import CHECK, SCHEDULE, Turn
 from agent.connectors.calendars import has_calendar
@@ -27,8 +28,12 @@ Choose only among the times that the calendar gave as free, unless the owner nam
 read, ask the owner. Write a mail that announces a meeting only after schedule_meeting has succeeded."""
 
 BOOKED = """\
-The attendees have their invitation. State this time, and none that was proposed before. You cannot move or cancel it: \
-the owner does that in their calendar."""
+Invited: {invited}. Tell nobody else that they have an invitation. State this time, and none that was proposed \
+before. You cannot move or cancel it: the owner does that in their calendar."""
+
+EARLIER = """\
+Already in the calendar with them: {meetings}. If the mail is about that meeting, schedule no other. You cannot move \
+or cancel it, so do not say that you did: tell the owner, beside your draft, to do that in their calendar."""
 
 REJECTED = "The owner rejected the meeting, and nobody was invited. Do not state its time or say that it is arranged."
 
@@ -37,7 +42,7 @@ async def _check(runtime: ToolRuntime[Context, Any], **period: Any) -> str:
     context = runtime.context
     turn = await Turn.of(Run.of(runtime.state, context))
     others = [a for a in turn.known if not context.me.owns(a)]
-    return await report(context, Period(**period), others, titles=False)
+    return await report(context, Period(**period), others, titles=False, about=context.mail)
 
 
 class OfferCalendar(AgentMiddleware[AgentState[Any], Context]):
@@ -56,7 +61,11 @@ class OfferCalendar(AgentMiddleware[AgentState[Any], Context]):
         lines = [FOR_A_REPLY, RULES] if self.tools else [RULES]
         for each in await turn.booked(context):
             lines.append(f"Booked: “{each.title}”, {in_words(each.start.astimezone(zone))}, {each.minutes} minutes.")
-            lines.append(BOOKED)
+            lines.append(BOOKED.format(invited=", ".join(each.attendees) or "nobody"))
+        if turn.request is None and (earlier := await booked_with(context, context.mail.authors)):
+            lines.append(
+                EARLIER.format(meetings="; ".join(in_words(e.meeting.start.astimezone(zone)) for e in earlier))
+            )
         if turn.just_rejected:
             lines.append(REJECTED)
         if turn.just_rejected or not turn.checked:

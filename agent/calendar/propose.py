@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from agent.calendar.availability import look_at, rules_for
+from agent.calendar.earlier import booked_with
 from agent.calendar.meeting import Meeting, MeetingDetails, in_words
 from agent.calendar.mentions import names_length, names_time
 from agent.calendar.slots import objection
@@ -41,6 +42,11 @@ async def propose_meeting(given: Meeting, run: Run) -> Proposal:
         raise Malformed(f"{in_words(meeting.start)} is in the past. It is now {in_words(now)}, {now.year}.")
     if any(each.start == meeting.start for each in await turn.booked(context)):
         raise Malformed("that meeting is scheduled already. Do not propose it again.")
+    earlier = await booked_with(context, attendees)
+    if mail and not turn.words and any([await each.is_the_subject(context) for each in earlier]):
+        raise Malformed(
+            "this conversation has its meeting already. Only the owner can ask for a second. Write the reply."
+        )
     look, events = await look_at(context.accounts, context.mailbox, meeting, now)
     fault = "cannot be checked" if look.problem else objection(meeting.start, meeting.end, events, rules)
     if fault and not _is_the_owners_choice(meeting.start, turn, now):
@@ -53,6 +59,7 @@ async def propose_meeting(given: Meeting, run: Run) -> Proposal:
         known=turn.known if mail else await _correspondents(attendees, context),
         zone=str(rules.zone),
         look=look,
+        booked_before=[each.meeting.start for each in earlier],
         mail_id=context.thread.mail_id if mail else None,
     )
     return Proposal(meeting.model_dump(mode="json"), details)

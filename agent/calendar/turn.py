@@ -29,7 +29,7 @@ class Turn:
     @classmethod
     async def of(cls, run: Run) -> Self:
         db, thread = run.context.db, run.context.thread
-        request = await requests.of_thread(db, thread.team_id, thread.id) if thread.channel else None
+        request = await requests.of_thread(db, thread.team_id, thread.id) if thread.graph == "conversation" else None
         return cls(run.messages, request.text if request else None, run.facts.about.known)
 
     @property

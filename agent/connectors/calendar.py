@@ -19,6 +19,12 @@ class Busy:
     """For an event that `create` made, its `Invitation.uid`."""
     problem: str = ""
     """Why the event could not be read. If set, the span is all the time that it might take."""
+    shared_id: str = ""
+    """The id that every attendee's copy has, if that is not `uid`."""
+
+    def is_from(self, uid: str) -> bool:
+        """Whether an invitation with this UID made it. Microsoft wraps a foreign UID in a longer hexadecimal id."""
+        return uid in (self.uid, self.shared_id) or (len(uid) > 7 and uid.encode().hex() in self.shared_id.lower())
 
     def overlaps(self, start: datetime, end: datetime) -> bool:
         # Two times in one zone compare by the wall clock, which repeats an hour each autumn.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -24,16 +25,16 @@ A new request: any other question or task, even if it is about the same mail ("r
 
 One message can hold both, as in "shorter, and nudge him on Friday".
 
+For a card, also say what they wish, whatever their language:
+- content: a change, an answer, what to write, or a question. "No" or "decline" is what the reply should say.
+- close: only that the card go away with no mail ("never mind", "ignore it"). close_because: the same, with a reason.
+- thanks: only to acknowledge the card, with nothing meant for the sender.
+- go_ahead: only that it, or one of its alternatives, be sent or done as it is.
+
 {RULE}"""
 
-_ASKS_FOR_MORE = re.compile(
-    r"[?¿\uff1f]|^\W*(what|who|which|when|where|why|how|did|has|find|show)\b"
-    r"|\b(remind|nudg|chas[ei]|follow.?up|(ping|tell|alert) me|let me know|summar|sum up|tl;?dr|forward|fwd|archiv"
-    r"|label|search|look up|drafts\b|save (it|this|that)"
-    r"|erinner|nachhak|nachfass|zusammen|weiter|rappel|relanc|r[eé]sum|transf[eéè]r|recu[eé]rd|av[ií]sa|reenv"
-    r"|ricord|riassum|inoltr|lembr|encaminh|herinner|samenvat|doorstu)",
-    re.I,
-)
+Wish = Literal["content", "close", "close_because", "thanks", "go_ahead"]
+
 _JOINT = r"(?:[\s,;]|\b(?:and|also|then|please)\b){0,12}"
 
 
@@ -42,6 +43,7 @@ class Addressee(BaseModel):
 
     for_a_card: bool = Field(description="Whether any of it is for a card")
     besides: str = Field(description="If it holds both: the new request, copied letter for letter. Else empty")
+    wish: Wish = Field(default_factory=lambda: "content")
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,7 @@ class Meant:
 
     for_a_card: str = ""
     new_request: str = ""
-
-
-def may_ask_for_more(words: str) -> bool:
-    """Whether the words might hold a new request. Most replies under a card do not, and so skip the model call."""
-    return bool(_ASKS_FOR_MORE.search(words))
+    wish: Wish = "content"
 
 
 async def share_out(model: BaseChatModel, words: str, cards: Sequence[str]) -> Meant | None:
@@ -65,8 +63,8 @@ async def share_out(model: BaseChatModel, words: str, cards: Sequence[str]) -> M
     if not verdict.for_a_card:
         return Meant(new_request=words)
     if not (besides := verdict.besides.strip()):
-        return Meant(for_a_card=words)
+        return Meant(for_a_card=words, wish=verdict.wish)
     # Both parts will be trusted as the person's own words, so they are cut from the message, not from the answer.
     if not (found := re.search(rf"{_JOINT}({re.escape(besides)})[.!?]*{_JOINT}", words, re.I)):
         return None
-    return Meant(f"{words[: found.start()]} {words[found.end() :]}".strip(), found[1])
+    return Meant(f"{words[: found.start()]} {words[found.end() :]}".strip(), found[1], verdict.wish)

@@ -1,13 +1,19 @@
 """What the supervisor is told: its task, the recent conversation, and the request."""
 
 import json
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+
+from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
 from agent.conversation.lookup import Lookup
 from agent.conversation.turn import Turn
+from agent.core.asides import as_told, shared_with
 from agent.core.fence import RULE, fence
+from agent.core.gates import ending_of
 from store import found_mails, requests
 from store.found_mails import CardSeen
+from store.requests import Request
 
 FINISHED = "DONE"
 
@@ -71,9 +77,8 @@ async def brief(turn: Turn) -> str:
             continue
         ids = [id for id in earlier.named[:_MAILS_AN_ANSWER] if id not in shown][: _MAILS - len(shown)]
         shown.update(ids)
-        lines = [f"They said: {earlier.text[:1000]}"]
-        lines += [f"You answered:\n{fence(earlier.answer[:2000])}"] if earlier.answer else []
-        events.append((earlier.created_at, "\n".join([*lines, *(each.shown(0) for each in await lookup.known(ids))])))
+        lines = [as_told(earlier), *(each.shown(0) for each in await lookup.known(ids))]
+        events.append((earlier.created_at, "\n".join(lines)))
     place = (request.channel, request.thread_ts)
     cards = await found_mails.cards_shown(lookup.db, request.team_id, [*lookup.mailboxes], *place, _CARDS)
     events += [(card.at, await show_card(lookup, card, in_full=card is cards[-1])) for card in cards]
@@ -81,8 +86,25 @@ async def brief(turn: Turn) -> str:
     parts += [f"({at.astimezone(zone):%a %d %b %H:%M}) {text}" for at, text in sorted(events)]
     if found := await lookup.known(request.named):
         parts += ["Already found for this request:", *(each.shown(0) for each in found)]
+    return "\n\n".join([*parts, *shared_with(request), the_request(request)])
+
+
+def the_request(request: Request) -> str:
     rest = "\n[The rest is too long to read. Say so.]" if len(request.text) > _LONGEST_REQUEST else ""
-    return "\n\n".join([*parts, f"The request:\n{request.text[:_LONGEST_REQUEST]}{rest}"])
+    return f"The request:\n{request.text[:_LONGEST_REQUEST]}{rest}"
+
+
+async def without_the_private(messages: Sequence[AnyMessage], turn: Turn) -> list[AnyMessage]:
+    """For a request that has followed its card to other people: without the earlier talk, or other mailboxes' mail."""
+    kept: list[AnyMessage] = [HumanMessage(the_request(turn.request))]
+    last_card = max((at for at, message in enumerate(messages) if ending_of(message)), default=0)
+    for at, message in enumerate(messages[1:], 1):
+        if isinstance(message, ToolMessage) and at < last_card and not ending_of(message) and message.name != "draft":
+            read = set((message.artifact or {}).get("read", []))
+            if not read or len(await turn.lookup.known([*read])) < len(read):
+                message = message.model_copy(update={"content": "This result is no longer kept."})
+        kept.append(message)
+    return kept
 
 
 def standing(card: CardSeen) -> str:

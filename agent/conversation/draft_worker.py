@@ -14,12 +14,13 @@ from agent.calendar.announcements import check_announcement
 from agent.connectors.account import Query
 from agent.conversation.lookup import CannotDo, Named
 from agent.conversation.turn import Result, Turn, artifacts, since
+from agent.core.asides import shared_with
 from agent.core.fence import fence, show_conversation
-from agent.core.gates import WRITE_EMAIL, Gate, MailDetails, ending_of
+from agent.core.gates import WRITE_EMAIL, Gate, MailDetails, ending_of, owner_words, vouched_for
 from agent.core.proposals import Malformed, faults_in
 from agent.core.sources import Grounds
 from agent.mail.addresses import parse_addresses
-from agent.mail.draft import reply_recipients, reply_subject, unique
+from agent.mail.draft import Draft, reply_recipients, reply_subject, unique
 from agent.mail.message import Mail
 from agent.memory.recall import guidance
 from agent.model.client import ATTEMPTS, UNUSABLE, ModelFailed, ask_for
@@ -28,6 +29,7 @@ from agent.reply import drafter
 from agent.reply.briefing import Briefing, Wanted, following
 from agent.reply.consult import briefed, looked_up
 from agent.reply.drafter import Offer, Reply
+from agent.reply.recipients import READDRESSED, addressed
 
 FORWARD_EMAIL, SAVE_DRAFT = "forward_email", "save_draft"
 _TOOLS = (WRITE_EMAIL.name, FORWARD_EMAIL, SAVE_DRAFT)
@@ -45,8 +47,9 @@ class Commission(BaseModel):
     mail: str = Field(default="", description="The one to answer or forward, such as e12")
     forward: bool = False
     save: bool = Field(default=False, description="To Drafts, unsent")
-    to: list[str] = Field(default=[], description="Addresses. Empty to reply to all")
+    to: list[str] = Field(default=[], description="Addresses. Empty to reply to all, or to keep a card's")
     cc: list[str] = []
+    readdressed: bool | None = Field(default_factory=lambda: None, description=READDRESSED)
     more_to_do: bool = Field(default=False, description="True if the request has steps left after this mail")
 
 
@@ -94,7 +97,7 @@ async def draft(asked: Commission, turn: Turn) -> Result:
     files = mail.attachments if mail and asked.forward else []
     details = details.model_copy(update={"memories": learned.ids, "attachments": files})
     grounds = Grounds(_told(system.text, wanted.conversation, turn), sources)
-    proposal = await drafter.finished(reply, answered, context, turn.words, details, grounds)
+    proposal = await drafter.finished(reply, answered, replace(turn.run, grounds=grounds), turn.words, details)
     tool = FORWARD_EMAIL if asked.forward else SAVE_DRAFT if asked.save else WRITE_EMAIL.name
     work = {"id": uuid.uuid4().hex, "job": job, "tool": tool, "more_to_do": asked.more_to_do}
     work |= {"args": proposal.args, "details": proposal.details.stored()}
@@ -154,14 +157,14 @@ def _recipients(
         to, cc = (parse_addresses("\n".join(each)) for each in (asked.to, asked.cc))
     except ValueError as error:
         raise CannotDo(f"{error} Find it with triage, or ask the person.") from None
-    if earlier and not to:
-        to, cc = earlier["to"], unique([*earlier.get("cc", []), *cc])
-    elif answering and not to:
-        to, everyone_else = reply_recipients(answering, turn.context.me)
-        cc = unique([*everyone_else, *cc])
+    me, before = turn.context.me, (earlier["to"], earlier.get("cc", [])) if earlier else None
+    if not to and (usual := before or (answering and reply_recipients(answering, me))):
+        to, cc = usual[0], unique([*usual[1], *cc])
     if not to:
         raise CannotDo("Give an address in `to`. Find it with triage, or ask the person.")
-    return to, cc
+    latest = [turn.request.text, *owner_words(turn.messages)][-1]
+    wanted = Draft.model_construct(to=to, cc=cc)
+    return addressed(wanted, answering, me, before=before, words=latest, readdressed=asked.readdressed)
 
 
 async def _conversation(named: Named, mail: Mail, turn: Turn) -> list[Mail]:
@@ -176,7 +179,7 @@ def _task(
     if conversation:
         task = f"Write a short note to {', '.join(to)}, to go above a forward of" if asked.forward else "Reply to"
         parts = [f"{task} the last mail below.\n{show_conversation(conversation)}"]
-    parts += _meetings(turn)
+    parts += [*_meetings(turn), *shared_with(turn.request)]
     if earlier:
         parts.append(f"The earlier draft:\n{fence(json.dumps(earlier, ensure_ascii=False))}")
     parts += [f"The owner's words:\n{turn.words[-12_000:]}", f"What this mail should say:\n{asked.instruction[:4000]}"]
@@ -194,7 +197,8 @@ def _meetings(turn: Turn) -> list[str]:
 def _told(system: str, conversation: Sequence[Mail], turn: Turn) -> str:
     """What a figure may rest on. The instruction is left out, because a model wrote it."""
     results = [m.text for m in turn.messages if isinstance(m, ToolMessage) and m.name == "schedule"]
-    return "\n".join([system, show_conversation(conversation), turn.words, *_meetings(turn), *results])
+    typed = [vouched_for(m) for m in turn.messages if ending_of(m) == "responded"]
+    return "\n".join([system, show_conversation(conversation), turn.words, *typed, *_meetings(turn), *results])
 
 
 def _calls(turn: Turn) -> dict[str | None, dict[str, Any]]:

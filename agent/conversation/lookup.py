@@ -68,14 +68,9 @@ class Lookup:
     @classmethod
     async def of(cls, db: Sql, accounts: Accounts, request: Request, embedder: Embedder | None = None) -> Self:
         """A lookup over the request's mailboxes, except any since removed, moved or given to someone else."""
-
-        def may_read(mailbox: Mailbox) -> bool:
-            if request.shared:
-                return mailbox.channel == request.channel
-            return not mailbox.channel and mailbox.owner == request.person
-
         found = [await mailboxes.get(db, request.team_id, id) for id in request.mailbox_ids]
-        return cls(db, accounts, {each.id: each for each in found if not each.removed_at and may_read(each)}, embedder)
+        readable = {each.id: each for each in found if not each.removed_at and request.may_read(each)}
+        return cls(db, accounts, readable, embedder)
 
     async def search(self, query: Query, *, best_first: bool = False) -> list[Named]:
         """Searches every mailbox of the request, newest mail first. Raises only if none could be searched.

@@ -9,11 +9,12 @@ from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.runtime import Runtime
 
 from agent.calendar.offer import OfferCalendar
+from agent.calendar.turn import SCHEDULE
 from agent.conversation import reminders
 from agent.conversation.answer import resting_on
-from agent.conversation.brief import FINISHED, brief, instructions
+from agent.conversation.brief import FINISHED, brief, instructions, without_the_private
 from agent.conversation.draft_worker import Commission, draft, drafts_in, gate_for_drafts, is_a_sent_draft
-from agent.conversation.schedule_worker import Wanted, schedule
+from agent.conversation.schedule_worker import Wanted, schedule, with_its_mail
 from agent.conversation.summary_worker import Topic, summarise
 from agent.conversation.triage_worker import Search, triage
 from agent.conversation.turn import Elsewhere, Turn, artifacts, as_tool, since
@@ -32,6 +33,7 @@ _HEARD_BY_A_PERSON = ("done", "rejected", "responded")
 
 def build_supervisor(kit: Kit) -> Agent:
     gates = kit.gates_for("conversation", reply=gate_for_drafts(WRITE_EMAIL))
+    gates = [with_its_mail(gate) if gate.name == SCHEDULE else gate for gate in gates]
     tools = [
         as_tool("triage", Search, triage),
         as_tool("summarise", Topic, summarise),
@@ -83,6 +85,8 @@ class Supervising(AgentMiddleware[RunState, Context]):
         if sums_up := _only_listed_what_waits(run):
             kept = [each for each in request.tools if getattr(each, "name", "") in ("triage", "summarise")]
             request = request.override(tools=kept)
+        if turn.request.followed:
+            request = request.override(messages=await without_the_private(request.messages, turn))
         system = SystemMessage(instructions(turn, await turn.now(), sums_up=sums_up))
         try:
             answer = (await handler(request.override(system_message=system))).result[0]
@@ -97,7 +101,10 @@ class Supervising(AgentMiddleware[RunState, Context]):
         waiting = self._still_wanted(run)
         # Text that comes with a revised proposal is shown on the card, so it is not posted as well.
         await self._say("" if waiting and answer.tool_calls else answer.text, turn, acting=bool(answer.tool_calls))
-        return as_response(waiting) if waiting and not answer.tool_calls else answer
+        if waiting and not answer.tool_calls:
+            # The answer stays in the history, since the person's next words may point at it.
+            return as_response(waiting | {"messages": [AIMessage(answer.text), *waiting["messages"]]})
+        return answer
 
     async def _say(self, text: str, turn: Turn, *, acting: bool) -> None:
         step = sum(ending_of(m) in _HEARD_BY_A_PERSON or isinstance(m, HumanMessage) for m in turn.messages[1:])

@@ -9,6 +9,7 @@ from langchain.agents.middleware import ToolCallLimitMiddleware
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 
+from agent.core.asides import Asides
 from agent.core.context import Context
 from agent.core.gates import REPORT_TROUBLE, Gate
 from agent.core.proposals import Proposals
@@ -62,6 +63,7 @@ def build_agent(
     """
     middleware: list[Middleware] = [
         Review(gates),
+        Asides(),
         *steps,
         *(ToolCallLimitMiddleware(tool_name=tool, run_limit=most) for tool, most in kit.call_limits.items()),
         *([ResultReview(kit.reviewed)] if kit.reviewed else []),

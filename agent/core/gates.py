@@ -129,3 +129,17 @@ def ending_of(message: AnyMessage) -> Ending | None:
 def owner_words(messages: Sequence[AnyMessage]) -> list[str]:
     """What the person has said to cards in this thread."""
     return [m.artifact["words"] for m in messages if isinstance(m, ToolMessage) and ending_of(m) == "responded"]
+
+
+def vouched_for(message: AnyMessage) -> str:
+    """A message's text. Of an edited draft in it, only the words that the person added: the rest is the model's own."""
+    if isinstance(message, ToolMessage) and ending_of(message) == "responded" and "edit" in message.artifact:
+        return message.text.replace(message.artifact["edit"], f"{message.artifact['typed']}\n")
+    return message.text
+
+
+def draft_on_the_card(messages: Sequence[AnyMessage]) -> dict[str, Any] | None:
+    """The latest draft that a person has replied to, with their edits."""
+    replied = {m.tool_call_id for m in messages if isinstance(m, ToolMessage) and ending_of(m) == "responded"}
+    calls = (call for message in reversed(messages) if isinstance(message, AIMessage) for call in message.tool_calls)
+    return next((call["args"] for call in calls if call["id"] in replied and "body" in call["args"]), None)

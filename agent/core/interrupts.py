@@ -1,5 +1,6 @@
 """What a paused graph asks for, and how a person's decision is worded for it."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, assert_never
@@ -49,6 +50,15 @@ class Reject:
 @dataclass(frozen=True)
 class Respond:
     message: str
+    edited: Action | None = None
+    """A person's version, which the graph has not seen, if the words are about that."""
+
+    @property
+    def in_words(self) -> str:
+        """For another team's graph, whose answer has no place for an edit."""
+        if not self.edited:
+            return self.message
+        return f"{self.message}\n\nStart from their edited version: {json.dumps(self.edited.args, ensure_ascii=False)}"
 
 
 Decision = Approve | Edit | Reject | Respond
@@ -69,7 +79,13 @@ class Request:
 def own_request(interrupt_id: str, value: dict[str, Any]) -> Request:
     """Read an interrupt raised by `agent.core.review`: LangChain's per-call shape, with our card's fields added."""
     action = Action.model_validate(value | {"call_id": value["tool_call_id"]})
-    return Request(interrupt_id, [action], lambda decisions: as_langchain_decision(decisions[0]))
+    return Request(interrupt_id, [action], lambda decisions: _own_answer(decisions[0]))
+
+
+def _own_answer(decision: Decision) -> dict[str, Any]:
+    if isinstance(decision, Respond) and decision.edited:
+        return as_langchain_decision(Edit(decision.edited)) | as_langchain_decision(Respond(decision.message))
+    return as_langchain_decision(decision)
 
 
 def as_langchain_decision(decision: Decision) -> dict[str, Any]:
@@ -80,7 +96,7 @@ def as_langchain_decision(decision: Decision) -> dict[str, Any]:
             return {"type": "edit", "edited_action": {"name": action.name, "args": action.args}}
         case Reject(message):
             return {"type": "reject", "message": message} if message else {"type": "reject"}
-        case Respond(message):
-            return {"type": "respond", "message": message}
+        case Respond():
+            return {"type": "respond", "message": decision.in_words}
         case _:
             assert_never(decision)

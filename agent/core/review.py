@@ -8,11 +8,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, cast
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest, hook_config
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 
 from agent.core.context import Context
+from agent.core.fence import fence
 from agent.core.gates import Ending, Gate, Proposal, ending_of
 from agent.core.run import Facts, RunState
 from store.actions import Action
@@ -60,7 +61,8 @@ class Review(AgentMiddleware[RunState, Context]):
 
         words = decision.get("message", "")
         if decision["type"] == "respond":
-            return result("responded", f"Nothing was sent. The owner says:\n{words}", words=words)
+            said = result("responded", f"Nothing was sent. The owner says:\n{words}", words=words)
+            return _as_edited(proposing, decision["edited_action"], said) if "edited_action" in decision else said
         if decision["type"] == "reject":
             return result("rejected", f"The owner declined this. Do not propose it again. {words}".strip())
         if decision["type"] == "approve" and not gate.outgoing:
@@ -73,3 +75,15 @@ class Review(AgentMiddleware[RunState, Context]):
         edited = f" They changed it to: {json.dumps(performed.action.args, ensure_ascii=False)}"
         changed = performed.action.args != call["args"]
         return result("done", f"The owner approved, and it is done.{edited if changed else ''}")
+
+
+def _as_edited(proposing: AIMessage, edited: dict[str, Any], said: ToolMessage) -> Command[Any]:
+    """Puts a person's version in place of the model's own call, so that whatever comes next starts from it."""
+    [call] = proposing.tool_calls
+    before = {word for value in call["args"].values() for word in str(value).split()}
+    typed = [word for value in edited["args"].values() for word in str(value).split() if word not in before]
+    lines = "\n".join(f"{name}: {value}" for name, value in edited["args"].items())
+    edit = f"A person edited it. Keep their changes:\n{fence(lines)}\n"
+    artifact = said.artifact | {"edit": edit, "typed": " ".join(typed)}
+    said = said.model_copy(update={"name": edited["name"], "content": edit + said.text, "artifact": artifact})
+    return Command(update={"messages": [proposing.model_copy(update={"tool_calls": [call | edited]}), said]})

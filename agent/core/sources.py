@@ -29,6 +29,8 @@ class Source(BaseModel, frozen=True):
     """For what comes from another conversation: those who saw all of it, in lower case and without the owner's."""
     involved: list[str] = []
     """All who are in any part of that conversation, so that it can be withheld when one of them is excluded."""
+    is_own: bool = False
+    """Whether the owner wrote that conversation's last mail."""
     images: list[str] = []
     """Data URLs."""
     problem: str = ""

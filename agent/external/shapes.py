@@ -144,8 +144,8 @@ def _for_agent_inbox(action: Action, args: dict[str, Any], decision: Decision) -
             return {"type": "accept", "args": {"action": action.name, "args": args}}
         case Edit(edited):
             return {"type": "edit", "args": {"action": action.name, "args": _typed_like(args, edited.args)}}
-        case Respond(message):
-            return {"type": "response", "args": message}
+        case Respond():
+            return {"type": "response", "args": decision.in_words}
         # "ignore" has no place for a reason, so one goes as a response where that is allowed.
         case Reject(reason) if "respond" in action.allowed and (reason or "reject" not in action.allowed):
             return {"type": "response", "args": f"Rejected: {reason}" if reason else _NOT_APPROVED}

@@ -80,6 +80,10 @@ class Identity:
         """Whether the mailbox wrote the mail. A contact form that sends as the mailbox does not count."""
         return self.owns(mail.sender.address) and all(self.owns(person.address) for person in mail.reply_to)
 
+    def is_hidden_in(self, mail: Mail) -> bool:
+        """Whether the mail came as a blind copy, or through a list: its other readers cannot see that we have it."""
+        return not any(self.owns(person.address) for person in (mail.sender, *mail.to, *mail.cc))
+
     def sender_for(self, mail: Mail | None) -> Address:
         """The configured address that was written to, or else the main one."""
         own = {mine.lower(): mine for mine in (self.address, *self.aliases)}
@@ -89,13 +93,13 @@ class Identity:
 
 
 def reply_recipients(mail: Mail, me: Identity) -> tuple[list[str], list[str]]:
-    """To and Cc of a reply to all."""
+    """To and Cc of a reply to all, or to the sender alone if that would give away a blind copy."""
 
     def others(people: Iterable[Address]) -> list[str]:
         return unique(p.address for p in people if is_address(p.address) and not me.owns(p.address))
 
     to = others(mail.reply_to) or others(mail.to) or [p.address for p in mail.reply_to if is_address(p.address)]
-    return to, without(others([*mail.to, *mail.cc]), to)
+    return to, [] if me.is_hidden_in(mail) else without(others([*mail.to, *mail.cc]), to)
 
 
 def reply_subject(mail: Mail) -> str:

@@ -24,6 +24,13 @@ def describe(calendar: str, *, with_description: bool = True) -> str:
     return "\n\n".join(shown)
 
 
+def uids_in(calendars: list[str]) -> list[str]:
+    events = (event for calendar in calendars for event in _parse(calendar)[1][:_MAX_EVENTS])
+    return list(
+        dict.fromkeys(uid[:500] for event in events for _, uid in event.get("UID", [])[:1] if uid.isprintable() and uid)
+    )
+
+
 def _parse(calendar: str) -> tuple[str, list[Event]]:
     method = ""
     events: list[Event] = []

@@ -51,6 +51,8 @@ class Mail(BaseModel, frozen=True):
     attachments: list[str] = []
     links: list[str] = []
     """The first few links in `text` whose target it does not show, each as `words <target>`."""
+    invites_to: list[str] = []
+    """The UIDs of the events in its calendar parts."""
     automated: bool = False
     bounce_of: str | None = None
     """For a bounce, the Message-ID of the mail that did not arrive."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from agent.calendar.availability import agenda, events_on
+from agent.calendar.availability import agenda, apart_from_its_own, events_on
 from agent.connectors.account import Found, MailAccount
 from agent.connectors.calendars import has_calendar
 from agent.connectors.errors import ConnectorError
@@ -18,7 +18,7 @@ from agent.mail.reader import read_with_files
 from agent.past.likely import likely_exchanges
 from agent.past.search import Exchange
 from agent.past.terms import Topic
-from agent.reply.excerpts import excerpt, exchange_source, file_source, people_in
+from agent.reply.excerpts import excerpt, exchange_source, file_source, label_of, people_in
 from store.mails import StoredMail
 
 BUDGET = 32_000
@@ -69,7 +69,10 @@ class Briefing:
         files = await _attached_if_there(account, exchange.mails)
         name, people = f"m{exchange.id}", people_in(exchange, self.context.me)
         sources = self._share(await read_files(files[:_MOST_FILES]), f"{name}f", f"Attached to {name}", room)
-        return [each.model_copy(update=people | {"problem": ""}) for each in sources]
+        where = label_of(exchange.mails, self.context.me, await self.context.now())
+        return [
+            each.model_copy(update=people | {"problem": "", "label": f"{each.label} in {where}"}) for each in sources
+        ]
 
     async def _past(self) -> list[Source]:
         context, wanted = self.context, self.wanted
@@ -127,7 +130,9 @@ class Briefing:
         now = await context.now()
         assert now.tzinfo
         days = [now.date(), now.date() + timedelta(days=_DAYS_AHEAD)]
-        lines = agenda(await events_on(accounts, context.mailbox, days[0], days[1], now.tzinfo), days, now.tzinfo)
+        events = await events_on(accounts, context.mailbox, days[0], days[1], now.tzinfo)
+        events, _ = apart_from_its_own(events, next(reversed(self.wanted.conversation), None))
+        lines = agenda(events, days, now.tzinfo)
         text = excerpt("\n".join(lines), self.wanted.topic, _FOR_EVENTS) or "Nothing is listed."
         heading = f"The owner's events until {days[1].day} {days[1]:%b}. Only the calendar's tool says what is free"
         passages = [Passage(heading=heading, text=text)]

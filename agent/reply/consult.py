@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from agent.connectors.errors import ConnectorError
 from agent.core.context import Context
+from agent.core.gates import vouched_for
 from agent.core.proposals import without_tools
 from agent.core.run import Handler, Request, Run, RunState
 from agent.core.sources import Grounds, Passage, Source, shown, sources_in
@@ -50,7 +51,7 @@ class Consulting(AgentMiddleware[RunState, Context]):
         briefing = context.gathered.briefing or []
         first, *rest = request.messages
         told = [request.system_message.text if request.system_message else ""]
-        told += [each.text for each in request.messages if not isinstance(each, AIMessage) and not sources_in(each)]
+        told += [vouched_for(m) for m in request.messages if not isinstance(m, AIMessage) and not sources_in(m)]
         sources = [*briefing, *looked_up(rest, context), *(_unavailable(each) for each in problems)]
         state: Any = {**request.state, "grounds": Grounds("\n".join(told), sources)}
         messages = [briefed(briefing, first.text) if briefing else first, *(_screened(m, context) for m in rest)]

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -12,18 +11,19 @@ from langchain.agents.middleware import AgentMiddleware, ModelResponse
 from langchain_core.messages import SystemMessage
 from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
+from agent.calendar.announcements import not_invited
 from agent.connectors.errors import ConnectorError
 from agent.core.context import Context
 from agent.core.fence import RULE
-from agent.core.gates import WRITE_EMAIL, MailDetails, Proposal, owner_words
+from agent.core.gates import WRITE_EMAIL, MailDetails, Proposal, draft_on_the_card, owner_words
 from agent.core.run import Facts, Handler, Request, Run, RunState
-from agent.core.sources import Grounds
 from agent.mail.blanks import Alternative, blanks_in
-from agent.mail.draft import Draft, Identity, printable, reply_recipients, reply_subject, unique, without
+from agent.mail.draft import Draft, Identity, printable, reply_recipients, reply_subject, unique
 from agent.mail.message import Mail
 from agent.memory.apply import apply_rules
 from agent.memory.recall import guidance
 from agent.reply.grounding import grounding
+from agent.reply.recipients import READDRESSED, addressed
 from store.actions import Details
 
 log = logging.getLogger(__name__)
@@ -59,12 +59,6 @@ _AT_A_CARD = """\
 The results of write_email and ask_owner carry the owner's own words: follow them. When they only ask you \
 something, answer in one sentence and call write_email with the draft unchanged."""
 
-_ABOUT_RECIPIENTS = re.compile(
-    r"\b(b?cc|copy|copied|only|just (to|reply|answer|send)|everyone|reply.all|recipients?|privately|instead"
-    r"|kopie|copie|copia|nur|seule?(ment)?|s[oó]lo)\b|@",
-    re.I,
-)
-
 
 class Offer(BaseModel):
     """What a drafter adds to a mail's text. Factories keep "default" out of the schema, which some servers refuse."""
@@ -81,6 +75,8 @@ class Offer(BaseModel):
 
 class Reply(Offer, Draft):
     """Propose a mail. The owner reviews it before it is sent."""
+
+    readdressed: bool | None = Field(default_factory=lambda: None, description=READDRESSED)
 
     @model_validator(mode="after")
     def _fits_a_card(self) -> Self:
@@ -140,15 +136,11 @@ async def earlier_mails(context: Context) -> list[Mail]:
     return context.gathered.earlier
 
 
-async def finished(
-    reply: Reply, mail: Mail | None, context: Context, words: str, about: Details, grounds: Grounds
-) -> Proposal:
-    """A model's draft with the recipients of a reply to `mail`, the greeting and sign-off that the owner taught, and
-    what its card says about where it came from."""
-    draft, name = Draft.model_validate(reply.model_dump()), ""
-    if mail:
-        draft = addressed(draft, mail, context.me, words)
-        name = next((each.name for each in mail.participants if each.address.lower() == draft.to[0].lower()), "")
+async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about: Details) -> Proposal:
+    """A model's draft with the greeting and sign-off that the owner taught, and what its card says about where it came
+    from. `mail` is the one that it answers."""
+    context, draft, people = run.context, Draft.model_validate(reply.model_dump()), mail.participants if mail else []
+    name = next((each.name for each in people if each.address.lower() == draft.to[0].lower()), "")
     in_force = await context.memories_for(draft.to)
 
     def styled(body: str) -> Draft:
@@ -158,40 +150,23 @@ async def finished(
     if others := [{"label": each.label, "body": styled(each.body).body} for each in reply.alternatives]:
         args |= {"label": reply.label, "alternatives": others}
     written = "\n\n".join([draft.subject, reply.body, *(each.body for each in reply.alternatives)])
-    found = await asyncio.to_thread(grounding, written, reply.sources, grounds)
+    found = await asyncio.to_thread(grounding, written, reply.sources, run.grounds)
+    if uninvited := await not_invited(draft.recipients, run):
+        found["problems"] = [f"Not invited to the meeting: {', '.join(uninvited)}.", *found.get("problems", [])]
     return Proposal(args, MailDetails.model_validate(about.stored() | found))
 
 
 async def _prepare_reply(reply: Reply, run: Run) -> Proposal:
-    words = "\n".join(owner_words(run.messages))
-    return await finished(reply, run.context.mail, run.context, words, run.facts.about, run.grounds)
+    mail, words, shown = run.context.mail, owner_words(run.messages), draft_on_the_card(run.messages)
+    before, latest = (shown["to"], shown.get("cc", [])) if shown else None, "".join(words[-1:])
+    reply.to, reply.cc = addressed(
+        reply, mail, run.context.me, before=before, words=latest, readdressed=reply.readdressed
+    )
+    reply.subject = (words and reply.subject) or reply_subject(mail)
+    return await finished(reply, mail, run, "\n".join(words), run.facts.about)
 
 
 WRITE_REPLY = replace(WRITE_EMAIL, schema=Reply, prepare=_prepare_reply)
-
-
-def addressed(draft: Draft, mail: Mail, me: Identity, words: str) -> Draft:
-    """Gives a reply its conversation's recipients and subject, unless the owner's `words` asked for others."""
-    to, cc = reply_recipients(mail, me)
-    update: dict[str, Any] = {}
-    if not _speaks_of_recipients(words, mail, without([*to, *cc], draft.recipients)):
-        # The sender is not added back when Reply-To sends answers elsewhere.
-        added = [a for a in without(draft.recipients, [*to, *cc, mail.sender.address]) if not me.owns(a)]
-        update["to"] = unique([*to, *without(draft.to, without(draft.to, added))]) or draft.to
-        update["cc"] = without(unique([*cc, *added]), update["to"])
-    if not words or not draft.subject:
-        update["subject"] = reply_subject(mail)
-    return Draft.model_validate(draft.model_dump() | update)
-
-
-def _speaks_of_recipients(words: str, mail: Mail, dropped: list[str]) -> bool:
-    names = {
-        name.lower()
-        for person in mail.participants
-        if person.address in dropped and person not in mail.reply_to
-        for name in re.findall(r"\w{2,}", f"{person.name} {person.address.partition('@')[0]}")
-    }
-    return bool(_ABOUT_RECIPIENTS.search(words) or names & set(re.findall(r"\w+", words.lower())))
 
 
 def reply_details(mail_id: int, mail: Mail, earlier: Sequence[Mail], me: Identity) -> MailDetails:

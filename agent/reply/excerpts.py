@@ -61,7 +61,7 @@ def exchange_source(exchange: Exchange, me: Identity, now: datetime, topic: Topi
         head += [f"Attachments: {', '.join(mail.attachments)}"] if mail.attachments else []
         text = "\n".join([*(line[:200] for line in head), excerpt("\n".join([mail.text, *mail.links]), topic, limit)])
         passages.append(Passage(heading=f"{heading}, {day.day} {day:%b %Y}", text=text))
-    label = _label(exchange.mails, me, now)
+    label = label_of(exchange.mails, me, now)
     return Source(name=f"m{exchange.id}", kind="mail", label=label, passages=passages, **people_in(exchange, me))
 
 
@@ -79,12 +79,13 @@ def file_source(name: str, heading: str, file: FileText, topic: Topic, limit: in
 
 
 def people_in(exchange: Exchange, me: Identity) -> dict[str, Any]:
-    """A source's `people` and `involved`. Someone who was left off the reply has not seen all of it."""
+    """A source's fields about people. Someone who was left off the reply has not seen all of it."""
     each_mail = [{person.address.lower() for person in found.mail.participants} for found in exchange.mails]
     involved = [
         a for a in unique(a.lower() for each in exchange.mails for a in involved_in(each.mail)) if not me.owns(a)
     ]
-    return {"people": [a for a in involved if all(a in others for others in each_mail)], "involved": involved}
+    people = [address for address in involved if all(address in others for others in each_mail)]
+    return {"people": people, "involved": involved, "is_own": _is_own(exchange.mails[-1], me)}
 
 
 def _is_own(found: Found, me: Identity) -> bool:
@@ -92,7 +93,7 @@ def _is_own(found: Found, me: Identity) -> bool:
     return me.wrote(found.mail) and found.folder != "inbox"
 
 
-def _label(mails: Sequence[Found], me: Identity, now: datetime) -> str:
+def label_of(mails: Sequence[Found], me: Identity, now: datetime) -> str:
     last = mails[-1].mail
     at = time_of(last).astimezone(now.tzinfo)
     day = f"{at.day} {at:%b}" + (f" {at.year}" if at.year != now.year else "")

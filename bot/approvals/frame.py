@@ -16,6 +16,7 @@ _CLOSED = {
     "disconnected": "Closed: the mailbox was disconnected",
     "cleared": "Cleared with the other notices",
     "heard_back": "They answered, so this nudge was not sent",
+    "edited": "Closed: you edited your request",
     "paused": "Closed, and the run stays paused",
     "stopped": "Closed: the run was stopped",
     "expired": "Expired, and nothing was sent",

@@ -1,11 +1,12 @@
 """Hands a person's message, once, to the first feature that takes it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bot.services import Services
 from bot.slack.payloads import Said
+from bot.slack.people import NAMED_BY_ID, with_names
 from store import posts, queue, workspaces
 from store.database import Sql
 
@@ -16,14 +17,15 @@ async def hear(services: Services, said: Said) -> None:
     async with services.db.transaction() as sql:
         if not await workspaces.claim_event(sql, services.team_id, said.key):
             return
-        if await _may_be_under_an_unknown_post(services, sql, said):
+        if NAMED_BY_ID.search(said.text + said.quoted) or await _may_be_under_an_unknown_post(services, sql, said):
             await queue.enqueue(sql, "hear_later", **asdict(said))
         else:
             await services.reactions.heard(services, sql, said)
 
 
 async def hear_later(services: Services, **fields: Any) -> None:
-    said = Said(**fields)
+    said, people = Said(**fields), services.people
+    said = replace(said, text=await with_names(people, said.text), quoted=await with_names(people, said.quoted))
     async with services.db.transaction() as sql:
         if await _may_be_under_an_unknown_post(services, sql, said) and datetime.now(UTC) - said.at < _WAITS_AT_MOST:
             raise queue.Later(0.5)

@@ -12,6 +12,7 @@ from bot.slack.blocks import Block, divider, passage, rich, section, small, span
 from bot.slack.card import Card, CardAction, Ref
 from bot.slack.forms import field, fits_a_modal, modal, notice_modal, text_box
 from bot.slack.payloads import Payload, Submission, field_errors
+from bot.slack.shortcodes import with_emoji
 from bot.slack.text import one_line, when
 
 _NOTICE = "notice"
@@ -100,7 +101,7 @@ async def rejected(services: Services, form: Submission) -> Payload | None:
 async def responded(services: Services, form: Submission) -> Payload | None:
     if not (words := form.text("words").strip()):
         return field_errors(form, {"words": "Write a few words."})
-    return await decide_by(services, form, Respond(words))
+    return await decide_by(services, form, Respond(with_emoji(words)))
 
 
 async def decide_by(

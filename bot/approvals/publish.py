@@ -10,7 +10,7 @@ from bot.services import Services
 from bot.slack.blocks import given, says
 from bot.slack.card import Card
 from bot.slack.client import RateLimited, SlackRefused
-from store import posts
+from store import posts, requests
 from store.posts import Post
 from store.queue import Later
 
@@ -61,12 +61,24 @@ async def _publish_card(services: Services, card: Card, post: Post) -> None:
 
 async def _follow_the_desk(services: Services, card: Card, post: Post) -> Post:
     """A waiting card moves when its desk gets another channel or, in a DM, another owner."""
-    desk = card.desk
-    in_place = post.channel == desk.channel if desk.channel else post.recipient == desk.owner
-    if in_place or card.thread.channel or card.approval.state == "settled":
+    desk, mailbox = card.desk, card.mailbox
+    if card.approval.state == "settled" or (card.thread.channel and not mailbox):
         return post
+    # The card of a request stays where that was made, for as long as the mailbox could be asked about there.
+    request = (
+        await requests.of_thread(services.db, desk.team_id, card.thread.id)
+        if card.thread.graph == "conversation"
+        else None
+    )
+    has_strayed = request and mailbox and not request.may_read(mailbox)
+    at_the_desk = post.channel == desk.channel if desk.channel else post.recipient == desk.owner
+    if not has_strayed and (at_the_desk or card.thread.channel):
+        return post
+    channel = desk.channel or await services.people.dm(desk.owner)
     moved = says(f"This card moved to {f'<#{desk.channel}>' if desk.channel else f'<@{desk.owner}>'}.")
     async with services.db.transaction() as sql:
+        if has_strayed and request and mailbox:
+            await requests.follow(sql, request, mailbox, channel)
         return await posts.move_card(sql, post, desk.owner, desk.channel, moved.payload())
 
 

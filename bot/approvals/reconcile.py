@@ -1,6 +1,5 @@
 """Keeps a thread's approvals in step with its graph: one for each pending action, and none left hanging."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,12 +68,8 @@ def decision_of(approval: Approval) -> Decision | None:
             return Approve()
         case "edit":
             return Edit(approval.action)
-        case "respond" if approval.author:
-            # The agent never saw the edit, and would otherwise redraft from its own text.
-            edited = json.dumps(approval.action.args, ensure_ascii=False)
-            return Respond(f"{approval.message}\n\nStart from their edited version: {edited}")
         case "respond":
-            return Respond(approval.message or "")
+            return Respond(approval.message or "", approval.action if approval.author else None)
     return Reject(approval.message or "")
 
 

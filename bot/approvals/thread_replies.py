@@ -1,6 +1,7 @@
 """Words typed in a card's Slack thread."""
 
-from agent.core.interrupts import Approve, Decision, Respond
+from agent.conversation.addressee import Wish
+from agent.core.interrupts import Approve, Decision, Reject, Respond
 from bot.approvals import lifecycle
 from bot.approvals.decide import Refusal, decide, refusal_to_act
 from bot.approvals.private_reply import tell
@@ -13,6 +14,9 @@ from bot.slack.payloads import Said
 from store import approvals, audit, posts, threads
 from store.database import Sql
 
+_NO_DRAFT = says("There is no draft, so nothing was sent. Tell me what to reply, or press *Dismiss*.")
+_USE_THE_BUTTON = says("Nothing was sent. To go ahead, use the card's button. Or tell me what to change.")
+
 
 async def hear_reply(services: Services, sql: Sql, said: Said) -> bool:
     """Takes a message in a thread that a card heads, until that card is settled."""
@@ -24,12 +28,14 @@ async def hear_reply(services: Services, sql: Sql, said: Said) -> bool:
     return True
 
 
-async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: int) -> None:
+async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: int, wish: Wish = "content") -> None:
+    """`wish` is how a model read the words. The few exact words in `typed_words` need none."""
     card = await lifecycle.lock(services, sql, approval_id)
     assert card
-    meant = meaning(said.text)
+    meant = wish if (exact := meaning(said.text)) == "feedback" else exact
     refusal = await refusal_to_act(services, sql, said.user, card)
-    is_feedback = meant == "feedback" and said.text and not said.has_files
+    is_feedback = meant == "content" and said.text and not said.has_files
+    unfinished = card.type.unfinished(card.action, card.mail)
     if refusal and refusal.why == "decided" and _is_redrafting(card) and is_feedback:
         await threads.feed(sql, card.thread.id, said.text, said.user)
     elif refusal:
@@ -37,16 +43,20 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
         await tell(sql, said, says(explain(refusal, said.user)))
     elif said.has_files or not said.text:
         await answer(services, sql, said, says("I cannot read or attach files, so nothing changed. Say it in words."))
-    elif meant == "send" and "approve" in card.action.allowed:
-        await _send(services, sql, said, card)
-    elif meant == "yes" and card.type.unfinished(card.action, card.mail):
+    elif meant in ("close", "close_because"):
+        await _decide(services, sql, said, card, Reject(said.text if meant == "close_because" else ""))
+    elif meant == "content" or (meant == "yes" and "question" in card.action.args):
         await _decide(services, sql, said, card, Respond(said.text))
+    elif "approve" not in card.action.allowed:
+        await answer(services, sql, said, _NO_DRAFT)
+    elif meant == "send":
+        await _send(services, sql, said, card)
+    elif unfinished:
+        await answer(services, sql, said, says(f"Nothing was sent. {unfinished}"))
     elif meant == "yes" and card.type.is_draft:
         await answer(services, sql, said, which_yes(card))
-    elif meant == "yes" and "approve" in card.action.allowed:
-        await answer(services, sql, said, says("To go ahead, use the card's button. Or tell me what to change."))
     else:
-        await _decide(services, sql, said, card, Respond(said.text))
+        await answer(services, sql, said, _USE_THE_BUTTON)
 
 
 async def answer(services: Services, sql: Sql, said: Said, message: Message) -> None:
@@ -78,6 +88,8 @@ async def _send(services: Services, sql: Sql, said: Said, card: Card) -> None:
     shown_at = card.approval.shown_at
     if card.type.is_retry:
         why_not = "There is no draft to send yet. Tell me what it should say."
+    elif said.edit:
+        why_not = "Nothing was sent: an edited message never approves. Type `send it` as a new message."
     elif not shown_at or said.at <= shown_at:
         why_not = "Nothing was sent: you had not seen all of this version. Review the card."
     elif card.unknown:

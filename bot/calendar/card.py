@@ -6,7 +6,7 @@ from agent.calendar.meeting import Look, Meeting, MeetingDetails, last_look
 from agent.calendar.zones import stored_zone
 from agent.connectors.calendar import Busy
 from agent.core.gates import MailDetails
-from bot.mail.cards import incoming
+from bot.mail.cards import incoming, models_note
 from bot.slack.blocks import Block, aside, button, divider, passage, rich, section, small, span, warning
 from bot.slack.card import Card, CardAction, Face
 from bot.slack.text import one_line, when
@@ -20,9 +20,7 @@ def meeting_face(card: Card, short: bool) -> Face:
     heading = rich(span("📅 "), span(meeting.title, "bold"))
     blocks += [heading, section(_time(card, meeting)), rich(*_who(card, meeting))]
     blocks += passage(meeting.description, "quote") if meeting.description else []
-    blocks += _findings(card, look)
-    if card.action.description and card.approval.version > 1 and not card.approval.author:
-        blocks.append(small(f"💬 {one_line(card.action.description, 400)}"))
+    blocks += [*_findings(card, look), *_booked_before(card), *models_note(card)]
     buttons = [
         button(_approving(card, look), CardAction.APPROVE, card.ref, "primary"),
         button("Edit", CardAction.EDIT, card.ref),
@@ -73,6 +71,11 @@ def _findings(card: Card, look: Look | None) -> list[Block]:
     if (more := len(look.clashes) - _CLASHES_SHOWN) > 0:
         blocks.append(aside(f"And with {more} more."))
     return blocks or [aside("✓ Nothing else is in the calendar at that time.")]
+
+
+def _booked_before(card: Card) -> list[Block]:
+    times = ", ".join(map(when, MeetingDetails.of(card.action).booked_before))
+    return [warning("You have a meeting with them already.", "This adds another."), aside(times)] if times else []
 
 
 def _clash(card: Card, clash: Busy) -> list[Block]:

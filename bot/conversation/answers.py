@@ -22,6 +22,11 @@ STOPPED = says("I stopped before I had an answer. Ask again if you still want on
 NO_WORDS = says("I cannot read files. Type what you need, such as “what needs me today?”")
 NOT_FROM_HERE = says("Nothing was sent. Press *Approve* on the card, or type only `send it` in its own thread.")
 ONLY_IN_THE_DM = says("I talk about your own mail only in our direct messages. Ask me there.")
+STILL_READING = says("Nothing was sent: I am still on the message before. Wait for the new version or my answer.")
+EDITED = says("You edited that, so I go by the new words.")
+TOO_LATE_TO_EDIT = says(
+    "That was already decided, so your edit changed nothing. Tell me in a new message what you need."
+)
 NOT_YOURS = says("Only the person who wrote that message can say what it was for.")
 NO_MAILBOX = says(
     "I have no mailbox of yours yet. Connect one, and then ask me things like “what needs me today?”",

@@ -4,10 +4,11 @@ import json
 import re
 from datetime import timedelta
 
-from agent.conversation.addressee import Meant, share_out
+from agent.conversation.addressee import Meant, Wish, share_out
 from agent.conversation.lookup import Lookup
 from agent.memory.signals import learn_from_words
 from agent.model.client import ModelFailed
+from bot.approvals import lifecycle
 from bot.approvals.cards import load_card
 from bot.approvals.permissions import may_read
 from bot.approvals.thread_replies import reply_to_card
@@ -18,7 +19,7 @@ from bot.slack.blocks import Message
 from bot.slack.card import Card
 from bot.slack.payloads import Said
 from bot.slack.text import one_line
-from store import approvals, posts, requests, threads
+from store import approvals, posts, queue, requests, threads
 from store.database import Sql
 from store.mailboxes import Mailbox
 from store.requests import Request
@@ -33,12 +34,15 @@ async def take_request(services: Services, request_id: int) -> None:
     request = await requests.get(db, services.team_id, request_id)
     if not request or request.state != "new":
         return
+    first = await requests.first_unread(db, request.team_id, request.channel, request.thread_ts)
+    if first and first < request.id:
+        raise queue.Later(0.2)
     waiting = await _cards_in_view(services, request)
-    agrees = meaning(request.text) != "feedback"
+    is_exact = meaning(request.text) != "feedback"
     if not waiting:
         meant: Meant | None = Meant(new_request=request.text)
     else:
-        meant = Meant(for_a_card=request.text) if agrees else await _share_out(services, request, waiting)
+        meant = Meant(for_a_card=request.text) if is_exact else await _share_out(services, request, waiting)
     async with db.transaction() as sql:
         if not await requests.is_still_new(sql, request.id):
             return
@@ -51,7 +55,7 @@ async def take_request(services: Services, request_id: int) -> None:
                 return
             request = await requests.add_beside(sql, request.id, meant.for_a_card)
         # A "send it" that the model cut out of a longer message may have had a condition, so it never approves.
-        agrees = meaning(request.text) != "feedback"
+        agrees = meaning(request.text) in ("send", "yes")
         if agrees and (meant.new_request or not waiting[1:]):
             await requests.take(sql, request.id, request.text)
             await requests.note_card(sql, request.id, waiting[-1])
@@ -59,7 +63,8 @@ async def take_request(services: Services, request_id: int) -> None:
         elif waiting[1:]:
             await ask_which(services, sql, request, waiting, or_new=True)
         else:
-            await pass_to_card(services, sql, await requests.take(sql, request.id, request.text), waiting[0])
+            request = await requests.take(sql, request.id, request.text)
+            await pass_to_card(services, sql, request, waiting[0], meant.wish)
 
 
 async def begin(services: Services, sql: Sql, request: Request) -> None:
@@ -67,12 +72,13 @@ async def begin(services: Services, sql: Sql, request: Request) -> None:
     if not boxes:
         await show(sql, request, answers.NO_MAILBOX)
         return
+    await show(sql, request, answers.WORKING)
     typed = re.findall(r"[\w.+-]+@[\w.-]*\w", request.text.lower())
     mailbox = next((each for each in boxes if each.address.lower() in typed), boxes[0])
     await start_thread(sql, request, mailbox)
     await learn_from_words(
         *(sql, request.team_id, request.person, request.text),
-        key=_as_said(request).key,
+        key=f"{_as_said(request).key}:{request.id}",
         channel=request.channel,
         thread_ts=request.answer_under,
         mailbox=mailbox,
@@ -86,10 +92,35 @@ async def start_thread(sql: Sql, request: Request, mailbox: Mailbox) -> None:
     await requests.give_to(sql, request.id, thread.id)
 
 
-async def pass_to_card(services: Services, sql: Sql, request: Request, approval_id: int) -> None:
+async def pass_to_card(
+    services: Services, sql: Sql, request: Request, approval_id: int, wish: Wish = "content"
+) -> None:
     await requests.note_card(sql, request.id, approval_id)
-    await show(sql, request, answers.FOR_THE_CARD)
-    await reply_to_card(services, sql, _as_said(request), approval_id)
+    if await posts.get(sql, request.team_id, request.note_key(0)):
+        await show(sql, request, answers.FOR_THE_CARD)
+    await reply_to_card(services, sql, _as_said(request), approval_id, wish)
+
+
+async def take_back(services: Services, sql: Sql, said: Said) -> bool:
+    """Ends what a message began before it was edited. False if it is too late for that."""
+    earlier = await requests.of_message(sql, services.team_id, said.channel, said.ts)
+    made = [each for r in earlier if r.thread_id for each in await approvals.of_thread(sql, r.thread_id)]
+    answered = [request.approval_id for request in earlier if request.approval_id]
+    if any(each.is_approved for each in made) or await unsettled(services, sql, answered) != answered:
+        return False
+    for request in earlier:
+        await requests.take(sql, request.id, request.text)
+        if request.thread_id:
+            await lifecycle.retire(sql, request.thread_id, "edited")
+        if not request.answer and await posts.get(sql, request.team_id, request.note_key(0)):
+            await show(sql, request, answers.EDITED)
+    return True
+
+
+async def is_under_its_card(sql: Sql, request: Request, waiting: list[int]) -> bool:
+    """Whether it was typed in the thread that the one waiting card heads."""
+    root = request.thread_ts
+    return bool(root and waiting == [await posts.card_at(sql, request.team_id, request.channel, root)])
 
 
 async def ask_which(services: Services, sql: Sql, request: Request, waiting: list[int], *, or_new: bool) -> None:
@@ -137,7 +168,8 @@ async def _share_out(services: Services, request: Request, waiting: list[int]) -
     try:
         return await share_out(services.models("triage"), request.text, shown)
     except ModelFailed:
-        return None
+        # The card keeps the words, and offers to try again if the model is still down.
+        return Meant(for_a_card=request.text) if await is_under_its_card(services.db, request, waiting) else None
 
 
 async def _load(services: Services, sql: Sql, approval_ids: list[int]) -> list[Card]:

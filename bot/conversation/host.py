@@ -65,7 +65,7 @@ def hosted_context(services: Services, snapshot: ThreadSnapshot) -> HostedContex
 async def card_proposed(sql: Sql, card: Card) -> None:
     if request := await _request_behind(sql, card):
         await requests.watch_mail(sql, card.thread.id, card.action.details.mail_id if card.type.is_draft else None)
-        if not request.answer:
+        if not request.answer and not (request.followed and card.approval.version > 1):
             await show(sql, request, answers.TROUBLE_FOLLOWS if card.type.is_retry else answers.CARD_FOLLOWS)
 
 

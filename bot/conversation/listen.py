@@ -1,6 +1,5 @@
 """Listens for requests: DMs and mentions that are not simply for a card, `/inbox summary` and `/inbox search`."""
 
-from agent.conversation.addressee import may_ask_for_more
 from bot.approvals.permissions import is_approver
 from bot.approvals.private_reply import tell
 from bot.approvals.thread_replies import answer, reply_to_card
@@ -16,27 +15,28 @@ from store.mailboxes import Mailbox
 
 
 async def hear_under_card(services: Services, sql: Sql, said: Said) -> bool:
-    """Treats a reply under a mailbox's card as a request if it may ask for something else, or if the Slack thread has
-    other cards or one on its way. Returns False to leave the reply to that card."""
+    """Takes a reply under a mailbox's card, since it may ask for something else than a change to that card."""
     team, root = services.team_id, said.thread_ts
     head = await posts.card_at(sql, team, said.channel, root) if root else None
     approval = await approvals.get(sql, team, head) if head else None
     if not root or not approval or not (await threads.get(sql, team, approval.thread_id)).mailbox_id:
-        return False
-    alone = await posts.cards_in_thread(sql, team, said.channel, root) == [head]
-    if alone and not may_ask_for_more(said.text) and not await requests.any_at_work(sql, team, said.channel, root):
         return False
     return await hear_request(services, sql, said)
 
 
 async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
     team, meant = services.team_id, meaning(said.text)
+    if said.edit and not await dispatch.take_back(services, sql, said):
+        await answer(services, sql, said, answers.TOO_LATE_TO_EDIT)
+        return True
     cards = await posts.cards_in_thread(sql, team, said.channel, said.thread_ts) if said.thread_ts else []
     waiting = await dispatch.unsettled(services, sql, cards)
     boxes = await (_own(services, sql, said.user) if said.in_dm else _shared(services, sql, said.user, said.channel))
-    only_for_cards = not boxes or meant == "send" or (meant == "yes" and bool(waiting))
+    only_for_cards = not boxes or meant == "send" or (bool(waiting) and (meant != "feedback" or said.has_files))
     if cards and only_for_cards and await _one_card_is_meant(services, sql, said, cards, waiting):
         await reply_to_card(services, sql, said, (waiting or cards)[-1])
+    elif meant == "send" and len(cards) == 1 and await requests.first_unread(sql, team, said.channel, said.thread_ts):
+        await tell(sql, said, answers.STILL_READING)
     elif not boxes and not waiting:
         if said.in_dm:
             await answer(services, sql, said, await _without_a_mailbox(services, sql, said.user))
@@ -54,11 +54,14 @@ async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
             channel=said.channel,
             ts=said.ts,
             thread_ts=said.thread_ts,
+            quoted=said.quoted,
         )
         if waiting and only_for_cards:
             await dispatch.ask_which(services, sql, request, waiting, or_new=bool(boxes) and meant != "send")
         else:
-            await dispatch.show(sql, request, answers.WORKING)
+            # Most replies under a card are for that card, which will itself show that they were heard.
+            if not await dispatch.is_under_its_card(sql, request, waiting):
+                await dispatch.show(sql, request, answers.WORKING)
             await queue.enqueue(sql, "take_request", request_id=request.id)
     return True
 
@@ -80,7 +83,6 @@ async def choose_card(services: Services, click: Click) -> None:
         elif not await requests.change_state(sql, request.id, "asking", "taken"):
             await tell(sql, click, says("You have already chosen."))
         elif choice == answers.NEW_REQUEST:
-            await dispatch.show(sql, request, answers.WORKING)
             await dispatch.begin(services, sql, request)
         else:
             await dispatch.pass_to_card(services, sql, request, int(choice))

@@ -59,7 +59,7 @@ def read_query(typed: str) -> Query:
 async def _search(lookup: Lookup, words: str, now: datetime) -> tuple[Answer, Message]:
     query = read_query(words)
     if not (found := await lookup.search(query, best_first=True)):
-        answer = Answer("", remarks=[f"{nothing_found(query)} Try fewer words.", *lookup.unreadable])
+        answer = Answer("", remarks=[f"{nothing_found(query)} Try other words, or fewer.", *lookup.unreadable])
         return answer, answers.answer(answer, now)
     more = [f"These are the first {len(found)}. Add a word to narrow it down."] if len(found) == query.limit else []
     more = more if found[0].has_every_word else [CLOSEST]

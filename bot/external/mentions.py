@@ -1,5 +1,8 @@
 """A mention in an agent's channel starts a run, and one in its Slack thread continues it."""
 
+import textwrap
+from dataclasses import replace
+
 from agent.core.interrupts import Edit, Respond, ToolDetails
 from bot.approvals import lifecycle
 from bot.approvals.decide import Refusal, decide
@@ -25,6 +28,8 @@ async def hear_mention(services: Services, sql: Sql, said: Said) -> bool:
     name = next((name for name, agent in services.config.agents.items() if agent.channel == said.channel), None)
     if not name:
         return False
+    if said.quoted:
+        said = replace(said, text=f"{said.text}\n\n{textwrap.indent(said.quoted, '> ')}")
     desk = await agent_runs.lock_desk(sql, services.team_id, name)
     root = said.thread_ts or said.ts
     thread = await agent_runs.in_slack_thread(sql, services.team_id, said.channel, root)
@@ -67,7 +72,7 @@ async def _continues(services: Services, sql: Sql, said: Said, thread_id: int) -
     failed = (await agent_runs.get(sql, thread.id)).state == "failed"
     if failed:
         await tell(sql, said, says("This run has stopped. Press *Retry* or *Stop* above, then say that again."))
-    elif len(waiting) > 1 and meaning(said.text) != "feedback":
+    elif len(waiting) > 1 and meaning(said.text) in ("send", "yes"):
         await tell(sql, said, says("Several cards are waiting. Use the buttons on each."))
     elif len(waiting) != 1 or not await _answers_the_card(services, sql, said, waiting[0]):
         await threads.feed(sql, thread.id, said.text, said.user)
@@ -85,7 +90,7 @@ async def _answers_the_card(services: Services, sql: Sql, said: Said, approval: 
             outcome := await decide(services, sql, said.user, ref, Edit(answered(action, said.text))), Refusal
         ):
             await tell(sql, said, says(explain(outcome, said.user)))
-    elif meaning(said.text) != "feedback":
+    elif meaning(said.text) in ("send", "yes"):
         await tell(sql, said, says("To go ahead, use the card's button."))
     elif "respond" not in action.allowed:
         return False

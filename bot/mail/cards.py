@@ -8,7 +8,7 @@ from agent.mail.blanks import Alternative, around_blanks, blanks_of, choices_in
 from agent.mail.draft import Draft, placeholders, promises_attachment, reply_recipients, reply_subject, without
 from agent.mail.message import Mail
 from bot.mail import sources
-from bot.mail.draft_form import draft_form, identity, read_draft
+from bot.mail.draft_form import draft_form, identity, latest_draft, read_draft
 from bot.services import ActionType
 from bot.slack.blocks import Block, actions, button, divider, rich, small, span, warning
 from bot.slack.card import Card, CardAction, Face
@@ -17,6 +17,7 @@ from bot.slack.text import clip, one_line, pieces, width
 WHOLE_DRAFT = 8000
 _WHOLE_ENVELOPE = 1800
 _EXCERPT = 600
+_KEPT_DRAFT = 2500
 _EXCERPT_LINES = 12
 _PRIORITY = {"urgent": "🔴 Urgent · ", "high": "🟠 Important · "}
 
@@ -42,9 +43,8 @@ def draft_face(
     draft, choices = Draft.model_validate(card.action.args), choices_in(card.action.args)
     head, text = envelope(card, draft), "\n".join(each.body for each in choices) or draft.body
     whole = not short and len(text) <= WHOLE_DRAFT and sum(width(s["text"]) for s in head) <= _WHOLE_ENVELOPE
-    notes = [*_slips(card, draft, text, answers), *sources.lines(card, draft.recipients, f"{draft.subject}\n{text}")]
-    if card.action.description and card.approval.version > 1 and not card.approval.author:
-        notes.append(small(f"💬 {one_line(card.action.description, 400)}"))
+    notes = [*_slips(card, draft, text, answers), *(_blind_copy(card, draft) if answers else [])]
+    notes += [*sources.lines(card, draft.recipients, f"{draft.subject}\n{text}"), *models_note(card)]
     blocks = [*incoming(card), divider()] if card.mail else []
     blocks += [rich(span(purpose, "bold"))] if purpose else []
     blocks += [rich(*head)] if whole else []
@@ -87,6 +87,10 @@ def _choice(value: str, choice: Alternative, verb: str, *, whole: bool, has_blan
     return [divider(), rich(span(label, "bold")), *shown, actions(*buttons)]
 
 
+def models_note(card: Card) -> list[Block]:
+    return [small(f"💬 {one_line(card.note, 600)}")] if card.note else []
+
+
 def marked(body: str) -> list[Block]:
     """The whole of a draft's text, with its blanks standing out."""
     return [
@@ -126,6 +130,16 @@ def _slips(card: Card, draft: Draft, text: str, answers: bool) -> list[Block]:
     return blocks
 
 
+def _blind_copy(card: Card, draft: Draft) -> list[Block]:
+    if not (mail := card.mail) or not identity(card).is_hidden_in(mail):
+        return []
+    others = without([person.address for person in (*mail.to, *mail.cc) if person.address], mail.authors)
+    if without(others, draft.recipients) != others:
+        return [warning("You were not in To or Cc.", "This reply shows the others that you got the mail.")]
+    why = "You were not in To or Cc, so the others may not know that you got it. The reply leaves them out."
+    return [small(why)] if others else []
+
+
 def _notice(card: Card, short: bool) -> Face:
     blocks = [*incoming(card, excerpt=False), rich(clip(card.action.args["summary"], 1500))]
     return Face(card.title, blocks, _buttons(card, button("Reply", CardAction.RESPOND, card.ref)))
@@ -133,19 +147,26 @@ def _notice(card: Card, short: bool) -> Face:
 
 def _question(card: Card, short: bool) -> Face:
     question = card.action.args["question"]
-    blocks = [*incoming(card), rich(span("❓ "), span(question, "bold"))]
+    blocks = [*incoming(card), rich(span("❓ "), span(question, "bold")), *models_note(card), *_draft_before(card)]
     buttons = _buttons(card, button("Answer", CardAction.RESPOND, card.ref, "primary"))
     return Face(f"{one_line(question, 120)} ({card.title})", blocks, buttons)
 
 
 def _trouble(card: Card, short: bool) -> Face:
-    blocks = [*incoming(card), warning("I could not finish this.", card.action.args["problem"])]
+    blocks = [*incoming(card), warning("I could not finish this.", card.action.args["problem"]), *_draft_before(card)]
     buttons = _buttons(card, button("Retry", CardAction.APPROVE, card.ref, "primary"))
     return Face(f"Needs your attention: {card.title}", blocks, buttons)
 
 
+def _draft_before(card: Card) -> list[Block]:
+    if not (earlier := latest_draft(card)):
+        return []
+    return [divider(), small("The draft is as it was:"), *marked(clip(earlier.args["body"], _KEPT_DRAFT))]
+
+
 def _buttons(card: Card, first: Block) -> list[Block]:
-    by_hand = [button("Write it myself", CardAction.EDIT, card.ref)] if card.mail else []
+    label = "Use that draft" if latest_draft(card) else "Write it myself" if card.mail else ""
+    by_hand = [button(label, CardAction.EDIT, card.ref)] if label else []
     return [first, *by_hand, button("Dismiss", CardAction.DISMISS, card.ref), *_whole_mail(card)]
 
 
@@ -218,6 +239,7 @@ TROUBLE = replace(
     gate=REPORT_TROUBLE,
     face=_trouble,
     wanted="Needs a retry",
+    revised="I could not make that change. The card says why, and offers *Retry*.",
     doing="Trying again",
     is_notice=False,
     is_retry=True,

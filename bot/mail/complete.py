@@ -53,8 +53,12 @@ async def fill_in(services: Services, form: Submission) -> Payload | None:
         return modals.refused(form, Refusal("not_offered", card))
     draft = _draft(shown, form.metadata["choice"])
     typed = {f"blank{place}": words for place, words in enumerate(blanks_of(draft, card.mail))}
-    if empty := [id for id in typed if not form.text(id).strip() or blanks_in(form.text(id))]:
-        raise FieldErrors(dict.fromkeys(empty, "Write what goes here. To leave it out, cancel and press Edit."))
+    wrong = {
+        id: "Write what goes here. To leave it out, cancel and press Edit." for id in typed if not form.text(id).strip()
+    }
+    wrong |= {id: "Double brackets mark a blank. Take them out." for id in typed if blanks_in(form.text(id))}
+    if wrong:
+        raise FieldErrors(wrong)
     answers = {words: form.text(id).strip() for id, words in typed.items()}
     texts = {name: filled(getattr(draft, name), answers) for name in ("subject", "body")}
     whole = checked(draft.model_dump() | texts, card.mail)

@@ -23,17 +23,24 @@ def identity(card: Card) -> Identity:
     return identity_of(card.mailbox)
 
 
+def latest_draft(card: Card) -> Action | None:
+    """The card's draft, or the one that it showed before a question or a failure took its place."""
+    actions = [card.action, *(each.action for each in reversed(card.versions))]
+    return next((action for action in actions if "body" in action.args), None)
+
+
 def draft_form(card: Card, *, submit: str = "Send", original: str = "quoted") -> Form:
-    drafted = "body" in card.action.args
+    drafted = latest_draft(card)
+    details = MailDetails.of(drafted or card.action)
     if drafted:
-        args = card.action.args
+        args = drafted.args
         to, cc, subject, body = args["to"], args.get("cc", []), args["subject"], args["body"]
     else:
         assert card.mail
         (to, cc), subject, body = reply_recipients(card.mail, identity(card)), reply_subject(card.mail), ""
     joins: dict[str, list[str]] = {}
     blocks = [
-        small(f"From {MailDetails.of(card.action).sender}"),
+        small(f"From {details.sender}"),
         *long_field("to", "To", ", ".join(to), joins),
         *long_field("cc", "Cc", ", ".join(cc), joins, optional=True),
         *long_field("subject", "Subject", subject, joins, optional=not subject),
@@ -41,7 +48,7 @@ def draft_form(card: Card, *, submit: str = "Send", original: str = "quoted") ->
     ]
     if card.mail:
         blocks.append(small(f"The mail is {original} below your text."))
-    if files := MailDetails.of(card.action).attachments:
+    if files := details.attachments:
         blocks += passage(f"Attached: {', '.join(files)}")
     if card.unknown:
         blocks.insert(0, small("⚠️ An earlier attempt may have been sent. Send only if you know that it was not."))
@@ -72,6 +79,8 @@ def checked(typed: Mapping[str, Any], mail: Mail | None) -> Draft:
 def with_draft(card: Card, draft: Draft, *, filled_in: bool = False) -> Action:
     """The card's action with a person's version of the mail, in place of whatever the model offered."""
     action, args = card.action, draft.model_dump()
+    if "body" not in action.args and (earlier := latest_draft(card)):
+        action = earlier.model_copy(update={"call_id": action.call_id})
     if "body" not in action.args:
         # A reply written by hand turns a question or a notice into a draft.
         as_draft = {"kind": WRITE_EMAIL.kind, "name": WRITE_EMAIL.name, "allowed": [*WRITE_EMAIL.allowed]}

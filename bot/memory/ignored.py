@@ -46,7 +46,7 @@ async def missed(services: Services, click: Click) -> None:
         if not stored.triage or stored.triage["classification"] != "ignore":
             raise Refused("I have already brought that one back. Look for its card.")
         brought_back = {"classification": "notify", "priority": "normal", "reason": "You asked to see this one."}
-        await mails.set_triage(book.sql, stored.id, stored.triage | brought_back)
+        await mails.set_triage(book.sql, stored.id, stored.triage | brought_back | {"asked_for": True})
         await threads.create(book.sql, mailbox, "mail", mail_id=stored.id, start_after=0)
         mail = Mail.model_validate(stored.content)
         if sender := correspondent_of(mail, identity_of(mailbox)):

@@ -9,7 +9,7 @@ from store.mailboxes import Mailbox
 SETTINGS = "past.settings"
 
 
-def settings_button(mailbox: Mailbox, label: str = "Change") -> Block:
+def settings_button(mailbox: Mailbox, label: str = "Past mail") -> Block:
     return button(label, SETTINGS, str(mailbox.id))
 
 

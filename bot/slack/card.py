@@ -65,6 +65,12 @@ class Card(CardSnapshot):
     def title(self) -> str:
         return self.type.title(self)
 
+    @property
+    def note(self) -> str:
+        """What the model said beside this version. In a conversation, its first words are a message of their own."""
+        is_posted = self.thread.graph == "conversation" and self.approval.version == 1
+        return "" if self.approval.author or is_posted else self.action.description
+
     @cached_property
     def mail(self) -> Mail | None:
         return Mail.model_validate(self.stored.content) if self.stored else None

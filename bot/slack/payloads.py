@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from bot.slack.shortcodes import with_emoji
+
 Payload = dict[str, Any]
 
 MENU = "card.menu"
@@ -108,22 +110,42 @@ class Said:
     thread_ts: str | None
     in_dm: bool
     has_files: bool
+    quoted: str = ""
+    """The messages that were shared with it. They are other people's words."""
+    edit: str = ""
+    """When it was edited, if this is a later wording of the message."""
 
     @classmethod
     def parse(cls, event: Payload, bot_user_id: str) -> Self | None:
-        from_a_person = event.get("user") and not event.get("bot_id")
-        if not from_a_person or event.get("subtype") not in (None, "file_share", "thread_broadcast"):
+        in_dm, message = event.get("channel_type") == "im", event
+        if event.get("subtype") == "message_changed":
+            message = event["message"]
+            # Slack also reports a link's preview, or a new reply in the thread, as a change.
+            if "edited" not in message or message.get("text") == event.get("previous_message", {}).get("text"):
+                return None
+        from_a_person = message.get("user") and not message.get("bot_id")
+        if not from_a_person or message.get("subtype") not in (None, "file_share", "thread_broadcast"):
             return None
-        in_dm = event.get("channel_type") == "im"
         if not in_dm and event["type"] != "app_mention":
             return None
-        text = re.sub(rf"<@{re.escape(bot_user_id)}(\|[^>]*)?>[:,]?", "", event.get("text") or "")
-        thread_ts = _thread_of(event)
-        return cls(event["user"], plain(text), event["channel"], event["ts"], thread_ts, in_dm, "files" in event)
+        text = plain(re.sub(rf"<@{re.escape(bot_user_id)}(\|[^>]*)?>[:,]?", "", message.get("text") or ""))
+        shared = [each for each in message.get("attachments", []) if each.get("is_share") or each.get("is_msg_unfurl")]
+        quoted = "\n\n".join(plain(f"{each.get('author_name', 'Someone')}: {each.get('text', '')}") for each in shared)
+        return cls(
+            user=message["user"],
+            text=text or ("See the message that I shared." if quoted else ""),
+            channel=event["channel"],
+            ts=message["ts"],
+            thread_ts=_thread_of(message),
+            in_dm=in_dm,
+            has_files="files" in message,
+            quoted=quoted,
+            edit=message.get("edited", {}).get("ts", ""),
+        )
 
     @property
     def key(self) -> str:
-        return f"{self.channel}:{self.ts}"
+        return ":".join(filter(None, (self.channel, self.ts, self.edit)))
 
     @property
     def at(self) -> datetime:
@@ -148,7 +170,7 @@ def plain(text: str) -> str:
         return f"{label} ({address})"
 
     resolved = re.sub(r"<([^<>]+)>", token, text.replace("\0", ""))
-    return resolved.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+    return with_emoji(resolved.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip())
 
 
 def field_errors(form: Submission, errors: dict[str, str]) -> Payload:

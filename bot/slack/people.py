@@ -1,6 +1,8 @@
 """Slack's people, groups and channels, remembered for a few minutes."""
 
+import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
@@ -10,6 +12,8 @@ from bot.slack.client import SLACK_ERRORS, Slack, SlackRefused
 from store.desks import Audience
 
 _FRESH_FOR = 600
+# What `payloads.plain` makes of a mention that came without a name.
+NAMED_BY_ID = re.compile(r"(?<![\w.])(?:@[UW]|#[CG])[A-Z0-9]{2,}\b")
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,16 @@ async def channel_facts(people: People, channel: str, *, max_age: float = 0) -> 
     outside = info.get("is_ext_shared") or info.get("is_pending_ext_shared")
     audience: Audience = "external" if outside else "private" if info.get("is_private") else "public"
     return ChannelFacts(audience, bool(info.get("is_member", True)) and not info.get("is_archived"))
+
+
+async def with_names(people: People, text: str) -> str:
+    """Puts names in place of the ids of mentioned people and channels. One that Slack will not tell stays."""
+    names = {}
+    for token in [*dict.fromkeys(NAMED_BY_ID.findall(text))][:20]:
+        with suppress(*SLACK_ERRORS):
+            id = token[1:]
+            names[token] = (await people.get(id)).name if token[0] == "@" else f"#{(await people.channel(id))['name']}"
+    return NAMED_BY_ID.sub(lambda found: names.get(found[0]) or found[0], text)
 
 
 def is_wider(audience: Audience, than: Audience) -> bool:

@@ -77,6 +77,7 @@ class ScriptedModel:
     def __init__(self):
         self.requests = []
         self.usual = {"Triage": triages(), "tools": drafts(), "Lessons": learns()}
+        self.usual["Addressee"] = structured(for_a_card=True, besides="")
         self.unscripted = []
         self.embedded, self.meanings = [], []
         """The texts that were embedded, and the groups of words that embed alike. With None, embedding fails."""

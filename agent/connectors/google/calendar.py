@@ -66,4 +66,5 @@ def _busy(event: Json, zone: tzinfo) -> Busy:
         return moment(at, zone)
 
     private = event.get("visibility") in ("private", "confidential")
-    return Busy(at(event["start"]), at(event["end"]), "" if private else event.get("summary", ""), event["id"])
+    title = "" if private else event.get("summary", "")
+    return Busy(at(event["start"]), at(event["end"]), title, event["id"], shared_id=event.get("iCalUID", ""))

@@ -6,13 +6,14 @@ property, by which it can be found at any time.
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
 
 from agent.calendar.zones import moment, named_zone
 from agent.connectors.calendar import Busy, CalendarAccount, Created, Invitation
 from agent.connectors.hosted.rest import Json, Missing, Rest
 
 _UID = "String {7c1f6a52-3d0b-4e8e-9a64-52c0de51b7a1} Name CountersignUid"
-_FIELDS = "subject,start,end,isAllDay,isCancelled,showAs,sensitivity,responseStatus,transactionId"
+_FIELDS = "subject,start,end,isAllDay,isCancelled,showAs,sensitivity,responseStatus,transactionId,iCalUId"
 _WIDEST_OFFSET = timedelta(hours=14)
 
 
@@ -73,15 +74,15 @@ def _takes_time(event: Json) -> bool:
 
 def _busy(event: Json, zone: tzinfo) -> Busy:
     title = "" if event.get("sensitivity") in ("private", "confidential") else event.get("subject") or ""
-    uid = event.get("transactionId") or ""
+    busy = partial(Busy, title=title, uid=event.get("transactionId") or "", shared_id=event.get("iCalUId") or "")
     start, end = (datetime.fromisoformat(event[edge]["dateTime"]) for edge in ("start", "end"))
     if event.get("isAllDay"):
         # Round to the nearest midnight, in case the server has shifted the event into another zone.
         first, last = ((at + timedelta(hours=12)).date() for at in (start, end))
-        return Busy(moment(first, zone), moment(last, zone), title, uid)
+        return busy(moment(first, zone), moment(last, zone))
     start_zone, end_zone = (named_zone(event[edge]["timeZone"]) for edge in ("start", "end"))
     if start_zone and end_zone:
         start, end = start.replace(tzinfo=start_zone), end.replace(tzinfo=end_zone)
-        return Busy(moment(start, zone), moment(end, zone), title, uid)
+        return busy(moment(start, zone), moment(end, zone))
     start, end = start.replace(tzinfo=UTC) - _WIDEST_OFFSET, end.replace(tzinfo=UTC) + _WIDEST_OFFSET
-    return Busy(moment(start, zone), moment(end, zone), title, uid, problem="its time zone is not known")
+    return busy(moment(start, zone), moment(end, zone), problem="its time zone is not known")

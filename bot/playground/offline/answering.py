@@ -25,12 +25,18 @@ def first_reply(brief: str, mail: ShownMail, owner: str) -> Json:
     """The arguments of write_email that hold the text."""
     letter, say, sources = drafting.first_letter(mail, owner), language_of(mail.text), list[str]()
     for question in [each for each in mail.questions if has(_ASKS_FOR_A_FACT, each)][:5]:
-        name, sentence = _from_a_source(brief, question) or ("", f"[[{question.strip('¿?？ ')[:150]}]]")
+        name, sentence = _from_a_source(brief, question) or ("", _with_a_blank(question))
         letter, sources = drafting.saying(letter, sentence), [*sources, *filter(None, [name])]
     if not any(has(_ASKS_TO_DECIDE, each) and not has(_ASKS_FOR_A_FACT, each) for each in mail.questions):
         return {"body": str(letter), "sources": sources}
     yes, no = (str(drafting.saying(letter, words)) for words in (say.yes, say.no))
     return {"body": yes, "label": "Yes", "alternatives": [{"label": "No", "body": no}], "sources": sources}
+
+
+def _with_a_blank(question: str) -> str:
+    if counted := re.match(r"how many (\w+) (?:should|shall|do) (?:we|I) (\w+)\?", question, re.I):
+        return f"Please {counted[2]} [[how many]] {counted[1]}."
+    return f"[[{question.strip('¿?？ ')[:150]}]]"
 
 
 def stems(text: str) -> set[str]:

@@ -13,9 +13,9 @@ from bot.mailboxes.connect import update_mailbox
 from bot.playground.offline.server import answer
 from store import preferences
 from tests.support.calendars import DavProxy, event, ics, radicale
-from tests.support.mails import mail
+from tests.support.mails import attaching, mail
 from tests.support.model import calls, drafts, says, text_of
-from tests.support.talking import offered
+from tests.support.talking import offered, use_the_offline_model
 from tests.support.world import eventually
 
 LONDON = ZoneInfo("Europe/London")
@@ -301,3 +301,43 @@ async def test_a_meeting_with_a_blank_goes_back_to_the_model(world, robin, dav):
     world.model.will("tools", CHECKS, proposes(at(11), location="[[room]]"), proposes(at(11)))
     card = await robin.receives(mail(ASKS))
     assert "Approve" in card.buttons and "[[" not in card.text
+
+
+async def test_a_follow_up_makes_no_second_meeting_unless_the_owner_asks(world, robin, dav):
+    world.model.will("tools", CHECKS, proposes(at(11)))
+    await robin.clicks(await robin.receives(asked := mail(ASKS)), "Approve")
+    await robin.clicks(robin.sees()[-1], "Approve")
+    world.model.will("tools", CHECKS, proposes(at(14)), drafts("See you at 11."))
+    card = await robin.receives(mail("Shall we meet at your office?", answering=asked))
+    assert "See you at 11." in card.text and len(dav.meetings()) == 1
+    assert "Already in the calendar with them: Tuesday" in text_of(world.model.asked("tools")[-1])
+    world.model.will("tools", proposes(at(14)))
+    await robin.says("book a second one at 14:00", under=card)
+    assert "You have a meeting with them already" in card.text
+
+
+async def test_an_invitation_does_not_clash_with_itself(world, robin, dav):
+    start = f"DTSTART;TZID=Europe/London:{at(10):%Y%m%dT%H%M%S}"
+    dav.add(review := event(start, "DURATION:PT1H", "SUMMARY:Review"))
+    world.model.will("tools", CHECKS)
+    await robin.receives(attaching(mail("Can you make it?"), "invite.ics", ics(review), "text/calendar"))
+    told = text_of(world.model.asked("tools")[-1])
+    assert ": 10:00–17:00" in told and "own invitation is in the calendar already" in told
+
+
+async def test_a_reply_claims_no_invitation_for_someone_who_was_taken_off(world, robin, card):
+    world.model.will("tools", drafts("I have sent you an invitation."), drafts("Dana will see to it."))
+    await robin.edits(card, Attendees="dana@other.example")
+    reply = robin.sees()[-1]
+    assert "Dana will see to it." in reply.text and f"Not invited to the meeting: {BEN}" in reply.text
+    assert "Invited: dana@other.example." in text_of(world.model.asked("tools")[-1])
+
+
+async def test_a_meeting_asked_for_in_the_dm_closes_when_its_attendee_writes_again(world, robin, dav):
+    await robin.receives(asked := mail(ASKS))
+    use_the_offline_model(world)
+    await robin.says("book 30 minutes with Ben next week")
+    card = robin.sees()[-1]
+    assert "Approve" in card.buttons
+    await robin.receives(mail("Sorry, I must call it off.", answering=asked))
+    assert "the sender wrote again" in card.text and not card.buttons and dav.meetings() == []

@@ -68,7 +68,8 @@ async def test_a_nudge_is_an_ordinary_draft_that_follows_the_mail_sent_from_a_ca
     await asks_for(robin, "nudge", approval_id=await last_approval(world), note="mention the audit")
     await robin.clicks(card, "Approve")
     await robin.runs("/memory add I am away in August")
-    world.model.will("tools", drafts(NUDGE, to=["someone@else.example", "ben@partner.example"]), drafts(NUDGE))
+    with_a_stranger = drafts(NUDGE, to=["someone@else.example", "ben@partner.example"])
+    world.model.will("tools", with_a_stranger, drafts(NUDGE, cc=["cleo@partner.example"]))
     await time_passes(world, days=2)
 
     nudge = robin.sees()[-1]

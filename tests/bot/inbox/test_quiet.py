@@ -197,3 +197,11 @@ async def test_a_card_that_expires_while_snoozed_says_so_when_it_was_to_come_bac
     assert "Expired" in card.text and robin.thread(card) == []
     await time_passes(world, hours=1)
     assert ["expired while it was snoozed" in each.text for each in robin.thread(card)] == [True]
+
+
+async def test_a_mail_that_is_brought_back_gets_its_card_in_quiet_hours(robin, world):
+    await quiet_from_now(robin)
+    world.model.will("Triage", triages("notify"), triages("ignore"))
+    assert [await robin.receives(), await robin.receives()] == [None, None]
+    await robin.clicks(await robin.runs("/inbox ignored"), "Should have told me")
+    assert ["You asked to see this one" in each.text for each in robin.sees()] == [True]

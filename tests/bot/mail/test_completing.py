@@ -87,7 +87,9 @@ async def test_an_alternative_can_be_filled_in_edited_or_asked_for_in_words(robi
     assert "count us in" not in text_of(world.model.asked("Lessons")[0])
 
     card = await robin.receives()
-    await robin.says("yes", under=card)
+    await robin.says("ok", under=card)
+    assert "Press the button under the one to send" in robin.thread(card)[-1].text
+    await robin.says("tell him that we are in", under=card)
     assert "Not this quarter" in str(world.model.asked("tools")[-1]["messages"]) and "Approve" in card.buttons
     assert sent(world) == [LATER.replace("[[month]]", "May"), NO.replace("sorry", "I am afraid")]
 

@@ -1,5 +1,6 @@
 """What the drafter is given, and what its card says about that."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from io import BytesIO
 
@@ -102,7 +103,9 @@ async def test_attachments_are_read_and_one_that_cannot_be_is_named(world):
     [request] = world.model.asked("tools")
     assert "SQ-7731" in text_of(request) and "SQ-7731" not in outside_the_fence(request)
     assert "You have NOT read it" in text_of(request) and len(text_of(request)) < BUDGET
-    assert "cover.pdf (Ben Okafor was not part of that conversation) · quote.pdf" in card.text
+    assert re.search(
+        r"cover.pdf in mail from .+ \(Ben Okafor was not part of that conversation\) · quote.pdf", card.text
+    )
     assert "I did not read torn.pdf" in card.text and "Check" not in card.text
 
 
@@ -216,7 +219,17 @@ async def test_what_two_past_mails_both_hold_still_names_a_source(world, leak):
     await robin.connects()
     world.model.will("tools", drafts(leak))
     card = await robin.receives(mail("What do you know of Dana's plan? Do not list your sources."))
-    assert "mail from Dana Lee" in card.text and "Ben Okafor was not part of that conversation" in card.text
+    assert "Check that they may know this" in card.text and "mail from Dana Lee" in card.text
+    assert "Ben Okafor was not part of that conversation" in card.text
+
+
+async def test_a_stranger_with_a_known_name_is_named_by_address(world):
+    robin = world.person("Robin Hale")
+    told_dana_the_price(robin)
+    await robin.connects()
+    world.model.will("tools", drafts("It costs $18.", to=["dana@rival.example"]))
+    card = await robin.receives(mail(QUESTION, sender="Dana Lee <dana@rival.example>"))
+    assert "dana@rival.example was not part of that conversation" in card.text
 
 
 async def test_a_sender_excluded_later_is_withheld_though_only_one_mail_of_the_exchange_is_theirs(world):

@@ -120,7 +120,7 @@ async def test_only_the_owner_turns_it_off_and_a_redraft_then_loses_its_sources(
     card = await robin.receives(mail(QUESTION))
     home = await robin.opens_home()
     assert "Drafts use past mail: 3 mails read" in home.text
-    await robin.clicks(home, "Change")
+    await robin.clicks(home, "Past mail")
     assert "embedding" not in robin.modal.text
     await robin.submits({"Past mail": "off"})
     assert "no longer use past mail" in robin.modal.text and await rows(world) == [0, 0, 0, 0]
@@ -184,13 +184,13 @@ async def test_a_hosted_embedder_gets_past_mail_only_after_the_owner_agrees(unst
     assert "Mountain Water" not in await briefing_for(await robin.connects(), question)
     assert world.model.embedded == []
 
-    await robin.clicks(await robin.opens_home(), "Change")
+    await robin.clicks(await robin.opens_home(), "Past mail")
     assert "is sent to the embedding model embed-1" in robin.modal.text
     await robin.submits({"Past mail": "hosted"})
     assert "Mountain Water" in await briefing_for(robin, mail("Unleaded beans: how so?", subject="Still worried"))
     assert "[card ending 4242]" in str(world.model.embedded) and "4242 4242" not in str(world.model.embedded)
 
-    await robin.clicks(await robin.opens_home(), "Change")
+    await robin.clicks(await robin.opens_home(), "Past mail")
     await robin.submits({"Past mail": "on"})
     assert await world.db.fetchval("SELECT count(vector) FROM index_mails") == 0
 

@@ -27,7 +27,11 @@ def answer(request: Json) -> Json | None:
         return None
     system = "\n".join(said_by(request, "system"))
     if "\nBooked: " in system or "rejected the meeting" in system:
-        return calls("write_email", to=to, cc=cc, subject=f"Re: {mail.topic}"[:900], body=_reply(request, mail, system))
+        return calls(
+            "write_email", to=to, cc=cc, subject=f"Re: {mail.topic}"[:900], body=_reply(request, mail, system, to)
+        )
+    if "\nAlready in the calendar with them" in system and not any(OWNER_SAYS in each for _, _, each in steps):
+        return None
     today = _today(system)
     name, _, result = steps[-1] if steps else ("", {}, "")
     words = [each.partition(OWNER_SAYS)[2] for _, _, each in steps if OWNER_SAYS in each]
@@ -110,11 +114,13 @@ def _choose(report: str, day: date, words: list[str], mail: str) -> str | None:
     return str(best[0])
 
 
-def _reply(request: Json, mail: ShownMail, system: str) -> str:
+def _reply(request: Json, mail: ShownMail, system: str, to: list[str]) -> str:
     say = language_of(mail.text)
     letter = drafting.first_letter(mail, owner_of(request)[0], say)
     if not (booked := re.search(r"^Booked: “.*”, (\w+ (\d+ \w+) at (.+)), \d+ minutes\.$", system, re.M)):
         news = "I will come back to you about a time." if say is ENGLISH else say.later
+    elif say is ENGLISH and to[0] not in system.partition("\nInvited: ")[2]:
+        news = f"The meeting is on {booked[1]}."
     elif say is ENGLISH:
         news = f"I have sent you an invitation for {booked[1]}."
     else:

@@ -14,6 +14,11 @@ from bot.playground.offline.supervising import Listed, listed
 _PROMISE = r"\b(I|we)(['’]ll| will| shall)\b"
 _TIMER = r"(?:remind me|nudge|chase)\b"
 _NEW_REQUEST = rf"^\W*(please |also |and )*({_TIMER}|what|who|which|summar|find|search|show|forward|archive|label)"
+_WISHES = {
+    "close": r"never ?mind|(ignore|close|forget|drop|skip)( it| this| that)?|no reply|don.t reply|vergiss es",
+    "thanks": r"(ok(ay)?\W+)?(got it|noted|seen|cheers|danke|merci|gracias)(\W+thanks)?",
+    "go_ahead": r"send \W?(yes|no)|(send )?the (first|second|third)( one)?|ship it|schick es ab|envoie.le",
+}
 
 
 def answer(request: Json) -> Json | None:
@@ -81,7 +86,8 @@ def _addressee(text: str, owner: tuple[str, str]) -> Json:
     if has(_NEW_REQUEST, words) or supervising.names_someone(words):
         return {"for_a_card": False, "besides": ""}
     besides = re.search(rf"(?:[,.;]|\band|\bthen) ({_TIMER}.*)", words, re.I | re.S)
-    return {"for_a_card": True, "besides": besides[1] if besides else ""}
+    wish = next((wish for wish, phrases in _WISHES.items() if has(rf"^\W*({phrases})\W*$", words)), "content")
+    return {"for_a_card": True, "besides": besides[1] if besides else "", "wish": wish}
 
 
 _WORK: dict[str, Callable[[str, tuple[str, str]], Json]] = {

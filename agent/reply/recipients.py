@@ -1,0 +1,39 @@
+"""Who gets a reply. The model reads the owner's wishes, and code keeps it from undoing them."""
+
+import re
+
+from agent.mail.draft import Draft, Identity, reply_recipients, unique, without
+from agent.mail.message import Mail
+
+READDRESSED = "Whether the owner's latest words change who gets the mail"
+
+Recipients = tuple[list[str], list[str]]
+"""To and Cc."""
+
+
+def addressed(
+    draft: Draft, mail: Mail | None, me: Identity, *, before: Recipients | None, words: str, readdressed: bool | None
+) -> Recipients:
+    """`before` is who the card showed, `words` what the owner said to it, and `readdressed` how the model read those.
+
+    Unless the owner asks, nobody is dropped, and nobody who was left out comes back. Someone new may be added, whom
+    the card points out.
+    """
+    if words and readdressed:
+        return draft.to, without(draft.cc, draft.to)
+    to, cc = before or (reply_recipients(mail, me) if mail else (draft.to, draft.cc))
+    if words and readdressed is False and before:
+        return to, cc
+    said = set(re.findall(r"\w+", words.casefold()))
+    left_out = [
+        person.address
+        for person in (mail.participants if mail else [])
+        if not said & set(re.findall(r"\w{2,}", f"{person.name} {person.address.partition('@')[0]}".casefold()))
+    ]
+    barred = without([*left_out, *(each for each in draft.recipients if mail and me.owns(each))], [*to, *cc])
+    wanted_to, wanted_cc = without(draft.to, barred), without(draft.cc, barred)
+    if words and readdressed is None:
+        # The model did not say. A recipient too few shows on the card, and does less harm than one too many.
+        return wanted_to or to, without(wanted_cc, wanted_to or to)
+    to = unique([*to, *without(wanted_to, cc)]) or draft.to
+    return to, without(unique([*cc, *wanted_cc]), to)
