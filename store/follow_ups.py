@@ -142,14 +142,16 @@ async def live(sql: Sql, mailbox_id: int) -> list[FollowUp]:
 
 async def end(sql: Sql, team_id: str, person: str, follow_up_id: int, state: State) -> bool:
     """Ends the person's waiting follow-up, or returns False. A fired one keeps its text, as it may be set again."""
-    return bool(
-        await sql.fetchval(
-            """UPDATE follow_ups SET state = $4, mail = CASE WHEN $4 = 'fired' THEN mail END,
-                                     note = CASE WHEN $4 = 'fired' THEN note ELSE '' END
-               WHERE team_id = $1 AND person = $2 AND id = $3 AND state = 'waiting' RETURNING true""",
-            *(team_id, person, follow_up_id, state),
-        )
+    round = await sql.fetchval(
+        """UPDATE follow_ups SET state = $4, mail = CASE WHEN $4 = 'fired' THEN mail END,
+                                 note = CASE WHEN $4 = 'fired' THEN note ELSE '' END
+           WHERE team_id = $1 AND person = $2 AND id = $3 AND state = 'waiting' RETURNING round""",
+        *(team_id, person, follow_up_id, state),
     )
+    if round and state == "cancelled":
+        # Its last message still promises a next reminder. The job corrects that.
+        await queue.enqueue(sql, "follow_up", follow_up_id=follow_up_id)
+    return round is not None
 
 
 async def nudging(sql: Sql, follow_up_id: int, thread_id: int) -> None:

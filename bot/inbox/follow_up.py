@@ -10,7 +10,7 @@ from agent.mail.message import Mail
 from bot.approvals import lifecycle
 from bot.approvals.cards import load_card
 from bot.approvals.permissions import is_approver, may_read
-from bot.inbox.reminders import reminder, reminder_key, reminder_settled, why_a_nudge
+from bot.inbox.reminders import reminder, reminder_key, reminder_settled, show_cancelled, why_a_nudge
 from bot.mail.intake import store_mail, take_in
 from bot.services import Services
 from bot.slack.card import Card, Extras
@@ -29,6 +29,8 @@ _MOST_SEARCHED = 5
 async def fire(services: Services, follow_up_id: int) -> None:
     db = services.db
     follow_up = await follow_ups.get(db, services.team_id, follow_up_id)
+    if follow_up and follow_up.state == "cancelled":
+        await show_cancelled(db, follow_up)
     if not follow_up or follow_up.state != "waiting":
         return
     if (wait := seconds_until(follow_up.due_at)) > 0:

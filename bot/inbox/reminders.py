@@ -9,10 +9,11 @@ from bot.inbox.preference_forms import ask_when
 from bot.inbox.time_form import read_time
 from bot.services import Services
 from bot.slack.blocks import Block, Message, actions, aside, button, rich, section, small, span
-from bot.slack.card import Card, CardAction
+from bot.slack.card import Card, CardAction, FieldErrors
 from bot.slack.payloads import Click, Submission
 from bot.slack.text import clip, listed, one_line, when
 from store import follow_ups, homes, posts
+from store.database import Sql
 from store.follow_ups import FollowUp, Kind
 
 
@@ -72,6 +73,14 @@ async def cancel(services: Services, click: Click) -> None:
         await homes.use(sql, services.team_id, click.user)
 
 
+async def show_cancelled(sql: Sql, follow_up: FollowUp) -> None:
+    """Replaces the line of its last message that says when it comes again. The row no longer has the rest."""
+    post = await posts.get(sql, follow_up.team_id, reminder_key(follow_up.id, follow_up.round - 1))
+    if post and post.content:
+        blocks = [*post.content["blocks"][:-1], aside("Cancelled, so it will not come again.")]
+        await posts.note(sql, post.team_id, post.key, post.content | {"blocks": blocks}, recipient=follow_up.person)
+
+
 async def nudge_now(services: Services, click: Click) -> None:
     await _again(services, click.user, click.value, "nudge", datetime.now(UTC), "You asked me to draft a nudge.")
 
@@ -82,13 +91,15 @@ async def open_remind_again(services: Services, click: Click) -> None:
 
 async def remind_again(services: Services, form: Submission) -> None:
     due_at = read_time(form)
-    await _again(services, form.user, form.metadata["of"], "remind", due_at, f"Next reminder: {when(due_at)}")
+    if not await _again(services, form.user, form.metadata["of"], "remind", due_at, f"Next reminder: {when(due_at)}"):
+        raise FieldErrors({"": "This reminder has ended, or was set again already. Home lists those that wait."})
 
 
-async def _again(services: Services, person: str, value: str, kind: Kind, due_at: datetime, words: str) -> None:
+async def _again(services: Services, person: str, value: str, kind: Kind, due_at: datetime, words: str) -> bool:
     follow_up_id, round = map(int, value.split(":"))
     async with services.db.transaction() as sql:
         if follow_up := await follow_ups.again(sql, services.team_id, person, follow_up_id, round, kind, due_at):
             content = reminder_settled(follow_up, words).payload()
             await posts.note(sql, services.team_id, reminder_key(follow_up_id, round), content, recipient=person)
             await homes.changed(sql, services.team_id, person=person)
+    return bool(follow_up)

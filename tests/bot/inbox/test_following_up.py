@@ -199,3 +199,18 @@ async def test_a_mailbox_that_cannot_be_read_delays_a_reminder_but_does_not_lose
     await time_passes(world, minutes=16)
     [reminder] = [each for each in robin.sees() if "No mail from ben@partner.example" in each.text]
     assert "an answer may have come" in reminder.text
+
+
+async def test_a_reminder_that_is_cancelled_no_longer_promises_a_next_one(robin, world):
+    await asks_for(robin, "remind", note="Water the plants")
+    await time_passes(world, days=2)
+    [reminder] = robin.sees()
+    stale = reminder.frozen()
+    await robin.clicks(reminder, "Remind me again")
+    await robin.submits()
+    assert "Next reminder" in reminder.text
+
+    await robin.clicks(await robin.opens_home(), "Cancel")
+    assert reminder.text == "⏰ Water the plants\nCancelled, so it will not come again."
+    await robin.clicks(stale, "Remind me again")
+    assert "has ended" in (await robin.submits())["When"]
