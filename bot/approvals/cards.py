@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from bot.approvals.frame import closed_card, open_card
+from bot.approvals.permissions import authority
+from bot.approvals.policy import terms_for
 from bot.services import Services
 from bot.slack.blocks import Block, Message, button
 from bot.slack.card import Card, CardAction
@@ -21,6 +23,11 @@ def as_card(services: Services, snapshot: CardSnapshot) -> Card:
     return Card(**vars(snapshot), type=services.routes.action_types[snapshot.approval.action.kind])
 
 
+async def with_terms(services: Services, sql: Sql, card: Card) -> Card:
+    """The card, knowing whether one vote is enough. Load it this way before labelling a button that approves."""
+    return replace(card, takes_one_vote=(await terms_for(sql, authority(services), card)).take_one_vote)
+
+
 async def draw_card(
     services: Services, card: Card, *, short: bool = False, in_modal: bool = False
 ) -> tuple[Message, bool]:
@@ -32,7 +39,7 @@ async def draw_card(
     menu = {action_id: label for each in extras for action_id, label in each.menu.items()}
     if card.approval.state != "open":
         return closed_card(card, blocks, menu), False
-    face = card.type.face(card, short)
+    face = card.type.face(await with_terms(services, services.db, card), short)
     if in_modal and face.hint:
         # A modal has no thread to reply in.
         ask = [button("Ask for a change", CardAction.RESPOND, card.ref)] if "respond" in card.action.allowed else []

@@ -11,9 +11,10 @@ from bot.approvals.permissions import may_read
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import acknowledgement, explain
 from bot.approvals.thread_notes import stuck_key
+from bot.approvals.votes import as_a_vote
 from bot.services import Services
 from bot.slack.blocks import Block, says
-from bot.slack.card import Card, Ref
+from bot.slack.card import Card, CardAction, Ref
 from bot.slack.client import SLACK_ERRORS
 from bot.slack.forms import fits_a_modal, notice_modal, with_more_room
 from bot.slack.payloads import Click
@@ -134,7 +135,10 @@ async def open_form(services: Services, click: Click, form: Callable[[Card], Blo
     card = await load_card(services, services.db, ref.approval_id)
     refusal = card and await refusal_to_act(services, services.db, click.user, card, ref.version, changing=changing)
     if card and not refusal:
-        await open_modal(services, click, form(card))
+        view = form(card)
+        if view["callback_id"] not in (CardAction.REJECT, CardAction.RESPOND):
+            view = await as_a_vote(services, card, click.user, view)
+        await open_modal(services, click, view)
         await _keep_response_url(services, services.db, click, ref)
     else:
         async with services.db.transaction() as sql:

@@ -6,7 +6,7 @@ from typing import Literal, assert_never
 from agent.core.interrupts import Approve, Decision, Edit, Reject, Respond
 from bot.approvals import lifecycle
 from bot.approvals.permissions import authority
-from bot.approvals.policy import Authority, Tally, Unverified, tally, terms_for
+from bot.approvals.policy import Authority, Tally, Unverified, claimant, tally, terms_for
 from bot.services import Services
 from bot.setup.timers import Timers
 from bot.slack.card import Card, Ref
@@ -95,13 +95,14 @@ async def _refusal(sql: Sql, who: Authority, card: Card, actor: str, version: in
     try:
         if not await who.admits(terms.handlers, actor):
             return Refusal("not_permitted", card, terms.handlers)
+        claimed_by = await claimant(who, terms, approval.claimed_by) if changing else None
     except Unverified:
         return Refusal("unverified", card)
     if approval.state != "open":
         return Refusal("decided", card)
     if approval.version != version:
         return Refusal("old_version", card)
-    if changing and approval.claimed_by not in (None, actor):
+    if claimed_by not in (None, actor):
         return Refusal("claimed", card)
     return None
 

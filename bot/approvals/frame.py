@@ -7,6 +7,7 @@ from bot.slack.blocks import Block, Message, actions, aside, mrkdwn, option, pla
 from bot.slack.card import Card, Face
 from bot.slack.payloads import MENU
 from bot.slack.text import listed, mention, when
+from store.actions import Action
 
 _MADE = {"": "edited", "chosen": "chosen", "filled": "filled in"}
 _CLOSED = {
@@ -45,9 +46,9 @@ def status(card: Card) -> tuple[str, str]:
         sent = card.versions[done.version - 1]
         people = approval.voters if done.version == approval.version else [sent.actor or ""]
         how = _MADE[sent.action.details.completed]
-        verb = f"{how} and approved" if sent.author and people == [sent.author] else "approved"
-        at = when(done.finished_at or done.started_at)
-        return kind.done, f"✅ *{kind.done}* · {verb} by {listed(map(mention, people))} · {at}"
+        by = f"approved by {listed(map(mention, people))}"
+        by = f"{how} and {by}" if people == [sent.author] else by + _made_by(sent.action, sent.author)
+        return kind.done, f"✅ *{kind.done}* · {by} · {when(done.finished_at or done.started_at)}"
     if approval.outcome == "closed":
         assert approval.settled_at
         words = _CLOSED.get(approval.reason or "", "Closed")
@@ -65,10 +66,15 @@ def status(card: Card) -> tuple[str, str]:
         return "Answered", f"*Answered* by {who} · {at}"
     if approval.decision == "respond":
         return "Working", f"⏳ Working on what {who} said…"
-    people_line = listed(map(mention, approval.voters)) or who
+    people_line = (listed(map(mention, approval.voters)) or who) + _made_by(approval.action, approval.author)
     if approval.outcome == "approved":
         return kind.approved, f"✅ *{kind.approved}* by {people_line} · {at}"
     return kind.doing, f"⏳ {kind.doing}… · approved by {people_line}"
+
+
+def _made_by(action: Action, author: str | None) -> str:
+    # The answer to an agent's question is stored as an edit of it.
+    return f" · {_MADE[action.details.completed]} by {mention(author)}" if author and action.kind != "ask" else ""
 
 
 def _attempts(card: Card) -> list[Block]:

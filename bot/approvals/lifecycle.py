@@ -15,6 +15,7 @@ from typing import Any
 
 from agent.core.interrupts import Request
 from bot.approvals.cards import load_card
+from bot.approvals.votes import tell_of_clearing
 from bot.services import Services
 from bot.slack.card import Card
 from store import approval_changes as changes
@@ -47,6 +48,9 @@ async def propose(
     recipient = None if channel else thread.desk.owner
     id = continued.id if continued else await changes.create(sql, thread.thread, recipient=recipient, channel=channel)
     await changes.add_version(sql, id, request.interrupt_id, index, action, None)
+    if continued:
+        cause = "{actor} asked for a change" if continued.decision == "respond" else "It did not go through cleanly"
+        await tell_of_clearing(sql, continued, cause, continued.actor)
     card = await load_card(services, sql, id)
     assert card
     await _record(sql, card.approval, "proposed", tool=action.name, digest=action.digest)
@@ -68,6 +72,7 @@ async def lapse(sql: Sql, approval: Approval, voter: str) -> None:
 async def edit(sql: Sql, approval: Approval, action: Action, author: str, *, votes: bool) -> Approval:
     """A person's version, with no votes. Pass `votes` if the author's vote follows, which sees to the card."""
     version = await changes.add_version(sql, approval.id, approval.interrupt_id, approval.index, action, author)
+    await tell_of_clearing(sql, approval, "{actor} edited this", author)
     if approval.claimed_by:
         await changes.claim(sql, approval, None)
     edited = replace(approval, version=version, action=action, author=author, voters=[], claimed_by=None)
@@ -114,6 +119,9 @@ async def reopen(
     """Take a decision back. The same action, or `action`, is open again as a new version with no votes."""
     again = action or approval.action
     version = await changes.add_version(sql, approval.id, approval.interrupt_id, approval.index, again, approval.author)
+    await tell_of_clearing(
+        sql, approval, "{actor} pressed Undo" if actor else "It was reopened", actor or approval.actor
+    )
     await _record(sql, replace(approval, version=version) if action else approval, event, actor=actor)
 
 

@@ -7,13 +7,15 @@ from agent.mail.message import Mail
 from bot.approvals.cards import load_card
 from bot.approvals.decide import Refusal, decide
 from bot.approvals.refusals import explain
+from bot.approvals.votes import ONLY_A_VOTE
 from bot.services import Services
-from bot.slack.blocks import Block, divider, passage, rich, section, small, span
+from bot.slack.blocks import Block, divider, passage, rich, says, section, small, span
 from bot.slack.card import Card, CardAction, Ref
 from bot.slack.forms import field, fits_a_modal, modal, notice_modal, text_box
 from bot.slack.payloads import Payload, Submission, field_errors
 from bot.slack.shortcodes import with_emoji
 from bot.slack.text import one_line, when
+from store import posts, queue
 
 _NOTICE = "notice"
 
@@ -109,6 +111,12 @@ async def decide_by(
 ) -> Payload | None:
     async with services.db.transaction() as sql:
         outcome = await decide(services, sql, form.user, Ref.parse(form.metadata["ref"]), decision)
+        was_told = any(block.get("block_id") == ONLY_A_VOTE for block in form.view["blocks"])
+        if not isinstance(outcome, Refusal) and outcome.state == "open" and not was_told:
+            # The edit met a rule, or the settings changed, after the form had promised to send.
+            post = await posts.get(sql, services.team_id, posts.card_key(outcome.id))
+            note = says("Your edit is saved, but it still needs approval. The card shows whose.")
+            await queue.enqueue(sql, "whisper", user=form.user, content=note.payload(), channel=post and post.channel)
     # Clearing also closes the card's own modal, if the form was opened from there.
     return refused(form, outcome, may_have_gone) if isinstance(outcome, Refusal) else {"response_action": "clear"}
 

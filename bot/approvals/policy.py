@@ -62,6 +62,11 @@ class Terms:
     """Who may read, edit, redraft or reject it."""
 
     @property
+    def take_one_vote(self) -> bool:
+        """Whether the approval of any one handler is enough."""
+        return all(need.quorum <= 1 and set(need.approvers) == set(self.handlers) for need in self.needs)
+
+    @property
     def waived_by(self) -> str | None:
         return self.needs[0].rule if not any(need.quorum for need in self.needs) else None
 
@@ -88,7 +93,7 @@ def terms_of(usual: tuple[str, ...], quorum: int, rules: Sequence[Rule], facts: 
     handlers = tuple(dict.fromkeys([*usual, *(id for need in needs for id in need.approvers)]))
     if not all(any(rule.verdict(case) for rule in applying if not rule.is_about_recipients) for case in cases):
         needs.append(Need(handlers, quorum))
-    return Terms(tuple(needs), handlers)
+    return Terms(tuple(dict.fromkeys(needs)), handlers)
 
 
 async def terms_for(sql: Sql, authority: Authority, card: Card) -> Terms:
@@ -109,6 +114,11 @@ async def tally(authority: Authority, terms: Terms, voters: Sequence[str]) -> Ta
         if len(permitted) < need.quorum:
             missing.append(Need(need.approvers, need.quorum - len(permitted), need.rule))
     return Tally([voter for voter in voters if voter in counted], missing)
+
+
+async def claimant(authority: Authority, terms: Terms, claimed_by: str | None) -> str | None:
+    """A claim holds only while the person who made it is an approver."""
+    return claimed_by if claimed_by and await authority.admits(terms.handlers, claimed_by) else None
 
 
 async def _facts(sql: Sql, card: Card) -> Facts:

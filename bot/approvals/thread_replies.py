@@ -3,6 +3,7 @@
 from agent.conversation.addressee import Wish
 from agent.core.interrupts import Approve, Decision, Reject, Respond
 from bot.approvals import lifecycle
+from bot.approvals.cards import with_terms
 from bot.approvals.decide import Refusal, decide, refusal_to_act
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import explain
@@ -32,6 +33,7 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
     """`wish` is how a model read the words. The few exact words in `typed_words` need none."""
     card = await lifecycle.lock(services, sql, approval_id)
     assert card
+    card = await with_terms(services, sql, card)
     meant = wish if (exact := meaning(said.text)) == "feedback" else exact
     refusal = await refusal_to_act(services, sql, said.user, card)
     is_feedback = meant == "content" and said.text and not said.has_files
@@ -93,7 +95,7 @@ async def _send(services: Services, sql: Sql, said: Said, card: Card) -> None:
     elif not shown_at or said.at <= shown_at:
         why_not = "Nothing was sent: you had not seen all of this version. Review the card."
     elif card.unknown:
-        why_not = "This may have been sent already. To send it anyway, press *Send again*."
+        why_not = f"This may have been sent already. To send it anyway, press *{card.verb('Send')} again*."
     else:
         await _decide(services, sql, said, card, Approve())
         return
@@ -114,5 +116,5 @@ def _is_redrafting(card: Card) -> bool:
 def which_yes(card: Card) -> Message:
     buttons = [button("Tell them yes", CardAction.MEANT_YES, card.ref)]
     if card.approval.shown_at and not card.unknown:
-        buttons.insert(0, button("Send the draft", CardAction.APPROVE, card.ref))
+        buttons.insert(0, button(f"{card.verb('Send')} the draft", CardAction.APPROVE, card.ref))
     return says("Should I send the draft as it is, or rewrite it to tell them yes?", actions(*buttons))

@@ -34,9 +34,9 @@ def meeting_face(card: Card, short: bool) -> Face:
 
 def _approving(card: Card, look: Look | None) -> str:
     if card.unknown:
-        return "Send again"
+        return f"{card.verb('Send')} again"
     if look and not look.is_free:
-        return "Schedule anyway"
+        return f"{card.verb('Schedule')} anyway"
     return "Retry" if card.failed else "Approve"
 
 

@@ -54,11 +54,11 @@ def draft_face(
         blocks += notes
         for place, choice in enumerate(choices):
             has_blanks = bool(blanks_of(draft.model_copy(update={"body": choice.body}), card.mail))
-            blocks += _choice(f"{card.ref} {place}", choice, verb, whole=whole, has_blanks=has_blanks)
+            blocks += _choice(f"{card.ref} {place}", choice, card.verb(verb), whole=whole, has_blanks=has_blanks)
         blocks.append(divider())
     elif whole:
         blocks += [*marked(draft.body), *notes]
-        label = "Send again" if card.unknown else "Retry" if card.failed else "Approve"
+        label = f"{card.verb('Send')} again" if card.unknown else "Retry" if card.failed else "Approve"
         first = button(label, CardAction.APPROVE, card.ref, "primary")
         if blanks_of(draft, card.mail):
             first = button("Fill in", Completing.FILL_IN, f"{card.ref} 0", "primary")

@@ -52,6 +52,12 @@ class Card(CardSnapshot):
     """An approval with all that belongs to it, as it was when it was loaded."""
 
     type: "CardType"
+    takes_one_vote: bool = True
+    """Whether any one approver's yes carries it out. Only `with_terms` looks that up."""
+
+    def verb(self, doing: str) -> str:
+        """The word for a button that approves: `doing`, unless pressing it may be only one vote of several."""
+        return doing if self.takes_one_vote else "Approve"
 
     @property
     def action(self) -> Action:

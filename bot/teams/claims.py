@@ -1,11 +1,13 @@
 """Working together on a card: claiming it, handing it over, undoing a decision, and what the card shows of that."""
 
+from dataclasses import replace
+
 from bot.approvals import decide, lifecycle
 from bot.approvals.cards import load_card
 from bot.approvals.clicks import open_modal, refuse
 from bot.approvals.decide import Refusal, refusal_to_act
 from bot.approvals.permissions import authority, may_read
-from bot.approvals.policy import tally, terms_for
+from bot.approvals.policy import claimant, tally, terms_for
 from bot.approvals.private_reply import tell
 from bot.approvals.refusals import explain
 from bot.services import Services
@@ -27,19 +29,21 @@ async def card_extras(services: Services, card: Card) -> Extras:
     who = authority(services, max_age=300)
     terms = await terms_for(services.db, who, card)
     count = await tally(who, terms, approval.voters)
+    approval = replace(approval, claimed_by=await claimant(who, terms, approval.claimed_by))
     menu: dict[str, str] = {}
     if terms.handlers != (card.desk.owner,):
         menu = {TeamAction.TAKE_OVER: "Take over"} if approval.claimed_by else {TeamAction.CLAIM: "Claim"}
         menu |= {TeamAction.HAND_OVER: "Hand over"}
         menu |= {TeamAction.RELEASE: "Release"} if approval.claimed_by else {}
-    return Extras(views.progress(card, count), menu | history)
+    return Extras(views.progress(replace(card, approval=approval), count), menu | history)
 
 
 async def claim(services: Services, click: Click) -> None:
     async with services.db.transaction() as sql:
         if not (card := await _open_to(services, sql, click)):
             return
-        before = card.approval.claimed_by
+        who = authority(services, max_age=1)
+        before = await claimant(who, await terms_for(sql, who, card), card.approval.claimed_by)
         # Two people who claim at once both saw "Claim": the second must be told, not take it from the first.
         if before not in (None, click.user) and click.action_id != TeamAction.TAKE_OVER:
             await refuse(sql, click, Refusal("claimed", card), record=True)

@@ -83,6 +83,8 @@ async def test_every_shape_is_resumed_by_another_process_and_a_killed_run_waits_
     await ann.edits(d, Amount="40")
     assert len(team.effects) == 2
     await ann.clicks(c, "Approve", times=2)
+    assert f"*Approved* by <@{ann.id}> · edited by <@{ann.id}>" in d.text
+    assert "edited" not in c.text + budget.text
     assert sorted(team.effects[2:]) == [["pay", "c", 3], ["pay", "d", 40]]
     assert team.said(per_call)[-1] == team.said(batched)[-1] == "All done."
 
