@@ -22,6 +22,8 @@ class Desk:
     audience: Audience = "private"
     private_until: datetime | None = None
     private_to: str | None = None
+    expiry_since: datetime | None = None
+    """When its expiry was last introduced or shortened while cards were waiting."""
 
     def was_private_at(self, settled_at: datetime | None) -> bool:
         return bool(settled_at and self.private_until and settled_at < self.private_until)
@@ -54,3 +56,7 @@ async def save(sql: Sql, desk: Desk) -> None:
 
 async def end_privacy(sql: Sql, desk_id: int, owner: str) -> None:
     await sql.execute("UPDATE desks SET private_until = now(), private_to = $2 WHERE id = $1", desk_id, owner)
+
+
+async def restart_expiry(sql: Sql, desk_id: int) -> None:
+    await sql.execute("UPDATE desks SET expiry_since = now() WHERE id = $1", desk_id)

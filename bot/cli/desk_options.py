@@ -25,7 +25,9 @@ Rules = Annotated[
 RemindAfter = Annotated[str | None, _team("Remind the approvers after this long, like 4h. `off` stops it.")]
 EscalateAfter = Annotated[str | None, _team("Bring in --escalate-to after this long.")]
 EscalateTo = Annotated[str | None, _team("A person or a user group.")]
-ExpireAfter = Annotated[str | None, _team("Close an undecided card, unsent, after this long.")]
+ExpireAfter = Annotated[
+    str | None, _team("Close an undecided card, unsent, after this long. Waiting cards count from now.")
+]
 UndoFor = Annotated[str | None, _team("Wait this long between approval and sending, like 30s.")]
 Confirmed = Annotated[bool, _team("Confirm a public or externally shared channel.", "--confirm-channel")]
 
@@ -39,7 +41,7 @@ async def desk_settings(services: "Services", current: "Desk | None", options: d
 
     from bot.setup.rules import MemberId, Rule
     from bot.setup.timers import Timers
-    from bot.teams.desk_settings import first_fault
+    from bot.teams.desk_settings import check_not_repeated, first_fault
 
     channel, approvers, quorum, rules = (options[name] for name in ("channel", "approver", "quorum", "rule"))
     confirmed, waits = options["confirm_channel"], {name: options[name] for name in _WAITS}
@@ -51,7 +53,10 @@ async def desk_settings(services: "Services", current: "Desk | None", options: d
             changes["approvers"] = TypeAdapter(list[MemberId]).validate_python(list(dict.fromkeys(named)))
         option = "--rule"
         if rules:
-            changes["rules"] = [Rule.parse(each).model_dump(exclude_defaults=True) for each in rules if each != "none"]
+            parsed = [Rule.parse(each) for each in rules if each != "none"]
+            for place, rule in enumerate(parsed):
+                check_not_repeated(rule, parsed[:place])
+            changes["rules"] = [rule.model_dump(exclude_defaults=True) for rule in parsed]
         option = "The timers"
         if given := {name: None if wait == "off" else wait for name, wait in waits.items() if wait is not None}:
             if "escalate_after" in given and not given["escalate_after"]:

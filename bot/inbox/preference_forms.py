@@ -12,7 +12,7 @@ from bot.inbox.time_form import read_time, time_modal
 from bot.services import Services
 from bot.slack.blocks import Block, divider, given, option, section, small
 from bot.slack.card import FieldErrors
-from bot.slack.forms import field, modal
+from bot.slack.forms import changed, field, modal
 from bot.slack.payloads import Click, Payload, Submission
 from store import digests, homes, preferences
 from store.preferences import Preferences
@@ -20,6 +20,15 @@ from store.preferences import Preferences
 _PAUSING = "I keep sorting and drafting, but post no cards, not even urgent ones. When should they come again?"
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
+_SETTINGS = {
+    "digest": ("digest_at",),
+    "quiet": ("quiet_from", "quiet_to"),
+    "hours": ("work_from", "work_to"),
+    "days": ("work_days",),
+    "archive": ("archive_on_send",),
+    "label": ("label_mail",),
+}
+"""The form's settings, each with the fields that make sense only together."""
 _TIDYING = {"archive": "Archive a mail once I have answered or cleared it", "label": "Label mail as it is sorted"}
 
 
@@ -85,7 +94,9 @@ def preferences_modal(wishes: Preferences, zone: tzinfo) -> Block:
         divider(),
         field("tidying", "In my mailbox", _ticks(_TIDYING, tidying), optional=True),
     ]
-    return modal("Settings", blocks, callback_id=InboxAction.SETTINGS, submit="Save")
+    return modal(
+        "Settings", blocks, callback_id=InboxAction.SETTINGS, submit="Save", metadata={"opened": _by_setting(wishes)}
+    )
 
 
 def read_preferences(form: Submission, before: Preferences) -> Preferences:
@@ -99,8 +110,7 @@ def read_preferences(form: Submission, before: Preferences) -> Preferences:
         errors["work_to"] = "Choose a time after the start of work."
     if errors:
         raise FieldErrors(errors)
-    return replace(
-        before,
+    typed = Preferences(
         digest_at=at("digest_at") if form.values["digest"] else None,
         quiet_from=at("quiet_from") if quiet else None,
         quiet_to=at("quiet_to") if quiet else None,
@@ -110,6 +120,12 @@ def read_preferences(form: Submission, before: Preferences) -> Preferences:
         archive_on_send="archive" in form.values["tidying"],
         label_mail="label" in form.values["tidying"],
     )
+    theirs = changed(_by_setting(typed), form.metadata.get("opened", {}))
+    return replace(before, **{name: getattr(typed, name) for setting in theirs for name in _SETTINGS[setting]})
+
+
+def _by_setting(wishes: Preferences) -> dict[str, list[str]]:
+    return {setting: [str(getattr(wishes, name)) for name in names] for setting, names in _SETTINGS.items()}
 
 
 def _switch(name: str, label: str, words: str, value: time | None) -> Block:

@@ -46,6 +46,11 @@ def notice_modal(words: str) -> Block:
     return modal("Countersign", [section(words)])
 
 
+def changed(typed: Mapping[str, Any], opened: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that differ from what the form opened with. Saving only these keeps any change made meanwhile."""
+    return {name: value for name, value in typed.items() if value != opened.get(name)}
+
+
 def long_field(
     name: str, label: str, text: str, joins: dict[str, list[str]], *, optional: bool = False, multiline: bool = False
 ) -> list[Block]:

@@ -1,5 +1,6 @@
 """Checks and saves a desk's settings, whether they come from the command line, Slack or `countersign.yml`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import get_args
@@ -66,17 +67,36 @@ async def check_rule(services: Services, desk: Desk, rule: Rule, *, sends_mail: 
 async def save_desk(services: Services, sql: Sql, desk: Desk, *, actor: str | None = None) -> None:
     """Store checked settings, record what changed, and bring the waiting cards into line."""
     before = await desks.lock(sql, desk.team_id, desk.id)
-    desk = replace(desk, private_until=before.private_until, private_to=before.private_to)
+    desk = replace(
+        desk, private_until=before.private_until, private_to=before.private_to, expiry_since=before.expiry_since
+    )
     if not (changes := {key: value for key, value in asdict(desk).items() if value != getattr(before, key)}):
         return
     await desks.save(sql, desk)
     if not before.channel and (desk.channel or desk.owner != before.owner):
         await desks.end_privacy(sql, desk.id, before.owner)
+    waiting = await approvals.waiting_at(sql, desk.id)
+    if waiting and _expiry(desk) < _expiry(before):
+        await desks.restart_expiry(sql, desk.id)
     await audit.record(sql, desk.team_id, "settings", actor=actor, desk_id=desk.id, **changes)
-    for approval in await approvals.waiting_at(sql, desk.id):
+    for approval in waiting:
         await posts.refresh_card(sql, approval.id)
         if "timers" in changes:
             await queue.enqueue(sql, "keep_time", approval_id=approval.id)
+
+
+def _expiry(desk: Desk) -> float:
+    return Timers.model_validate(desk.timers).expire_after or math.inf
+
+
+def check_not_repeated(rule: Rule, others: Sequence[Rule]) -> None:
+    """Raises `Unmeetable` if one of the others asks the same, whatever its name and the order of its approvers."""
+
+    def meaning(each: Rule) -> Rule:
+        return each.model_copy(update={"name": "", "approvers": sorted(set(each.approvers))})
+
+    if same := next((each for each in others if meaning(each) == meaning(rule)), None):
+        raise Unmeetable("intent", f"The rule “{same.label}” already says this. Change something, or leave it out.")
 
 
 async def active_person(services: Services, user_id: str, setting: str = "owner") -> Person:

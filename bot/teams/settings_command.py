@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,15 +12,16 @@ from bot.setup.rules import Rule, is_group
 from bot.setup.timers import Timers
 from bot.slack.blocks import Message, says
 from bot.slack.client import SLACK_ERRORS
-from bot.slack.forms import notice_modal
+from bot.slack.forms import changed, notice_modal
 from bot.slack.payloads import Click, Command, Payload, Submission, field_errors, plain
 from bot.slack.people import channel_facts, is_wider
 from bot.slack.text import escape, mention
 from bot.teams import settings_forms
 from bot.teams.channels import warn_owner
-from bot.teams.desk_settings import Unmeetable, check_desk, check_rule, first_fault, save_desk
+from bot.teams.desk_settings import Unmeetable, check_desk, check_not_repeated, check_rule, first_fault, save_desk
 from bot.teams.views import AUDIENCES
 from store import desks, mailboxes, posts
+from store.database import Sql
 from store.desks import Desk
 from store.mailboxes import Mailbox
 
@@ -63,34 +63,24 @@ async def open_new_rule(services: Services, click: Click) -> None:
 async def save_settings(services: Services, form: Submission) -> Payload | None:
     if not (found := await _manageable(services, form.user, form.metadata["mailbox"])):
         return field_errors(form, {"channel": _NOT_YOURS})
-    mailbox, before = found
     try:
-        typed = {
-            "owner": form.text("owner"),
-            "channel": form.text("channel") or None,
-            "approvers": _approvers(form),
-            "quorum": _quorum(form),
-            "timers": _timers(form, before),
-        }
-        # A field that this person left alone keeps whatever someone else has set since the form opened.
-        opened = form.metadata["opened"] | {"approvers": sorted(form.metadata["opened"]["approvers"], key=is_group)}
-        changes: dict[str, Any] = {name: value for name, value in typed.items() if value != opened[name]}
-        desk = replace(before, **changes)
-        channel = desk.channel
-        if before.channel and not channel and form.user != before.owner:
-            raise Unmeetable("channel", "Only its owner can move a shared mailbox to a DM.")
-        await check_desk(services, desk)
-        facts = await channel_facts(services.people, channel) if channel else None
-        audience = facts.audience if facts else "private"
-        confirmed = before.audience if channel == before.channel else "private"
-        if is_wider(audience, confirmed) and not form.values["audience"]:
-            problem = f"Mail posted there can be read by {AUDIENCES[audience]}. Tick this to confirm."
-            raise Unmeetable("audience", problem)
+        async with services.db.transaction() as sql:
+            before = await desks.lock(sql, services.team_id, found[0].desk_id)
+            desk = _with_changes(before, form)
+            if before.channel and not desk.channel and form.user != before.owner:
+                raise Unmeetable("channel", "Only its owner can move a shared mailbox to a DM.")
+            await check_desk(services, desk)
+            facts = await channel_facts(services.people, desk.channel) if desk.channel else None
+            audience = facts.audience if facts else "private"
+            confirmed = before.audience if desk.channel == before.channel else "private"
+            if is_wider(audience, confirmed) and not form.values["audience"]:
+                problem = f"Mail posted there can be read by {AUDIENCES[audience]}. Tick this to confirm."
+                raise Unmeetable("audience", problem)
+            desk = replace(desk, audience=audience)
+            await _save(services, sql, form.user, found[0], before, desk, form.view["id"])
     except Unmeetable as error:
         return field_errors(form, {error.setting: str(error)})
-    desk = replace(desk, audience=audience)
-    await _save(services, form.user, mailbox, before, desk, form.view["id"])
-    if channel:
+    if desk.channel:
         await warn_owner(services, desk, facts)
     return None
 
@@ -98,7 +88,7 @@ async def save_settings(services: Services, form: Submission) -> Payload | None:
 async def add_rule(services: Services, form: Submission) -> Payload | None:
     if not (found := await _manageable(services, form.user, form.metadata["mailbox"])):
         return field_errors(form, {"intent": _NOT_YOURS})
-    mailbox, before = found
+    mailbox = found[0]
     conditions = {name: form.values[name] for name in ("intent", "tool", "domain") if form.values[name]}
     if form.values["new_recipient"]:
         conditions["new_recipient"] = True
@@ -106,13 +96,16 @@ async def add_rule(services: Services, form: Submission) -> Payload | None:
         if not conditions:
             raise Unmeetable("intent", "Choose at least one condition.")
         rule = Rule(**conditions, approvers=_approvers(form), quorum=_quorum(form))
-        await check_rule(services, before, rule)
+        async with services.db.transaction() as sql:
+            before = await desks.lock(sql, services.team_id, mailbox.desk_id)
+            check_not_repeated(rule, [*map(Rule.model_validate, before.rules)])
+            await check_rule(services, before, rule)
+            desk = replace(before, rules=[*before.rules, rule.model_dump(exclude_defaults=True)])
+            await _save(services, sql, form.user, mailbox, before, desk, form.view["id"])
     except ValidationError as error:
         return field_errors(form, dict([first_fault(error)]))
     except Unmeetable as error:
         return field_errors(form, {error.setting: str(error)})
-    desk = replace(before, rules=[*before.rules, rule.model_dump(exclude_defaults=True)])
-    await _save(services, form.user, mailbox, before, desk, form.view["id"])
     await services.slack.redraw(form.metadata["parent"], settings_forms.rules_modal(mailbox, desk))
     return None
 
@@ -121,24 +114,34 @@ async def remove_rule(services: Services, click: Click) -> None:
     mailbox_id, key = click.value.split()
     view = notice_modal(_NOT_YOURS)
     if found := await _manageable(services, click.user, int(mailbox_id)):
-        mailbox, before = found
-        desk = replace(before, rules=[rule for rule in before.rules if Rule.model_validate(rule).key != key])
-        await _save(services, click.user, mailbox, before, desk, click.trigger_id)
+        mailbox = found[0]
+        async with services.db.transaction() as sql:
+            before = await desks.lock(sql, services.team_id, mailbox.desk_id)
+            desk = replace(before, rules=[rule for rule in before.rules if Rule.model_validate(rule).key != key])
+            await _save(services, sql, click.user, mailbox, before, desk, click.trigger_id)
         view = settings_forms.rules_modal(mailbox, desk)
     await services.slack.redraw((click.view or {}).get("id", ""), view)
 
 
-async def _save(services: Services, user: str, mailbox: Mailbox, before: Desk, desk: Desk, occasion: str) -> None:
+async def _save(
+    services: Services, sql: Sql, user: str, mailbox: Mailbox, before: Desk, desk: Desk, occasion: str
+) -> None:
     if desk == before:
         return
-    async with services.db.transaction() as sql:
-        # Save only what this person changed, so that a change made by someone else meanwhile is kept.
-        changed = {name: value for name, value in vars(desk).items() if value != getattr(before, name)}
-        await save_desk(services, sql, replace(await desks.lock(sql, desk.team_id, desk.id), **changed), actor=user)
-        for owner in {before.owner, desk.owner} - {user}:
-            did = "made you the owner of" if owner != before.owner else "changed the settings of"
-            note = says(f"{mention(user)} {did} {escape(mailbox.address)}. See `/inbox settings`.").payload()
-            await posts.note(sql, desk.team_id, f"settings:{occasion}:{owner}", note, recipient=owner)
+    await save_desk(services, sql, desk, actor=user)
+    for owner in {before.owner, desk.owner} - {user}:
+        did = "made you the owner of" if owner != before.owner else "changed the settings of"
+        note = says(f"{mention(user)} {did} {escape(mailbox.address)}. See `/inbox settings`.").payload()
+        await posts.note(sql, desk.team_id, f"settings:{occasion}:{owner}", note, recipient=owner)
+
+
+def _with_changes(desk: Desk, form: Submission) -> Desk:
+    """The desk with what this person changed in the form. What someone else has set since it opened is kept."""
+    opened, approvers = form.metadata["opened"], _approvers(form)
+    typed = {"owner": form.text("owner"), "channel": form.text("channel") or None, "quorum": _quorum(form)}
+    kept = [id for id in desk.approvers if id in approvers or id not in opened["approvers"]]
+    added = [id for id in approvers if id not in opened["approvers"] and id not in kept]
+    return replace(desk, **changed(typed, opened), approvers=[*kept, *added], timers=_timers(form, desk))
 
 
 async def _manageable(services: Services, user: str, mailbox_id: int) -> tuple[Mailbox, Desk] | None:
@@ -165,14 +168,21 @@ def _quorum(form: Submission) -> int:
     return int(typed)
 
 
-def _timers(form: Submission, before: Desk) -> dict[str, object]:
+def _timers(form: Submission, desk: Desk) -> dict[str, object]:
+    opened = form.metadata["opened"]["timers"]
     typed: dict[str, object] = {name: form.text(name) for name in settings_forms.WAITS}
     # The form's picker cannot show a group, so keep one that was set from the command line.
-    kept = before.timers.get("escalate_to", "") if typed["escalate_after"] else ""
+    kept = opened.get("escalate_to", "") if typed["escalate_after"] else ""
     typed["escalate_to"] = form.text("escalate_to") or (kept if is_group(kept) else None)
+    theirs = changed(_checked(typed).model_dump(), opened)
+    meanwhile = "Someone changed the timers while this form was open. Open it again to see them. "
+    return _checked(desk.timers | theirs, meanwhile).model_dump(exclude_none=True)
+
+
+def _checked(timers: dict[str, object], preface: str = "") -> Timers:
     try:
-        return Timers.model_validate(typed).model_dump(exclude_none=True)
+        return Timers.model_validate(timers)
     except ValidationError as error:
         setting, problem = first_fault(error)
         about = "undo_for" if "undo" in problem else "escalate_after"
-        raise Unmeetable(setting or about, problem) from None
+        raise Unmeetable(setting or about, preface + problem) from None

@@ -7,7 +7,7 @@ from agent.reply.triage import Intent
 from bot.approvals.policy import usual_approvers
 from bot.setup.rules import Rule, is_group
 from bot.setup.timers import Timers, show_wait
-from bot.slack.blocks import Block, Message, actions, aside, button, divider, given, option, section, small
+from bot.slack.blocks import Block, Message, actions, aside, button, divider, given, option, plain, section, small
 from bot.slack.forms import field, modal, text_box
 from bot.slack.text import escape, listed, mention
 from bot.teams.views import TeamAction
@@ -61,7 +61,7 @@ def settings_modal(mailbox: Mailbox, desk: Desk, groups: Mapping[str, str]) -> B
         waits["remind_after"],
         waits["escalate_after"],
         field("escalate_to", "Escalate to", person, optional=True),
-        waits["expire_after"],
+        waits["expire_after"] | {"hint": plain("If this is new or shorter, cards that already wait count from now.")},
         waits["undo_for"],
     ]
     opened = {name: getattr(desk, name) for name in ("owner", "channel", "approvers", "quorum", "timers")}

@@ -57,14 +57,15 @@ async def release(services: Services, approval_id: int, version: int) -> None:
 def _steps(card: Card, since: datetime) -> dict[str, float]:
     """Seconds until each step that is still to come. Nobody is chased about a notice."""
     approval, timers = card.approval, Timers.model_validate(card.desk.timers)
-    chase = not card.type.is_notice and not approval.escalated_to
+    now, chase = datetime.now(UTC), not card.type.is_notice and not approval.escalated_to
     waits = {
         "remind": timers.remind_after if chase and not approval.reminded_at else None,
         "escalate": timers.escalate_after if chase else None,
         "expire": timers.expire_after,
     }
-    age = (datetime.now(UTC) - since).total_seconds()
-    return {step: wait - age for step, wait in waits.items() if wait}
+    # A new or shorter expiry gives the cards that were already waiting its whole length, so none closes unannounced.
+    starts = {"expire": max(since, card.desk.expiry_since or since)}
+    return {step: wait - (now - starts.get(step, since)).total_seconds() for step, wait in waits.items() if wait}
 
 
 async def _plan(sql: Sql, card: Card, since: datetime) -> None:
@@ -77,7 +78,12 @@ async def _post_reminder(services: Services, sql: Sql, card: Card) -> None:
     terms = await terms_for(sql, who, card)
     needs = (await tally(who, terms, approval.voters)).missing
     awaited = [id for need in needs for id in need.approvers if id not in approval.voters] or approval.voters
-    content = views.reminder([approval.claimed_by] if approval.claimed_by else awaited).payload()
+    # Whoever claimed the card is reminded alone, if it is their decision that is missing.
+    claimer = approval.claimed_by
+    is_awaited = claimer and claimer not in approval.voters and await who.admits(awaited, claimer)
+    if claimer and is_awaited and await who.directory.in_good_standing(claimer):
+        awaited = [claimer]
+    content = views.reminder(awaited).payload()
     await posts.note_under_card(sql, approval.team_id, approval.id, f"remind:{approval.id}", content)
 
 

@@ -22,6 +22,7 @@ async def support_team(world, *, channel_traits=None, with_bot=True, **desk):
 
 async def time_passes(world, seconds):
     await world.db.execute("UPDATE posts SET attempted_at = attempted_at - make_interval(secs => $1)", seconds)
+    await world.db.execute("UPDATE desks SET expiry_since = expiry_since - make_interval(secs => $1)", seconds)
     await world.db.execute(
         """UPDATE pgqueuer SET execute_after = execute_after - make_interval(secs => $1)
            WHERE entrypoint IN ('keep_time', 'release')""",

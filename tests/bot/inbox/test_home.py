@@ -9,7 +9,7 @@ from bot.inbox.home_view import PAGE, SHORT_LIST, WEEKS, home_view
 from bot.playground.slack.limits import view_faults
 from bot.playground.slack.workspace import BOT_USER_ID
 from store import homes, listings
-from tests.support.follow_ups import asks_for, home_of, home_shows
+from tests.support.follow_ups import asks_for, changes_settings, home_of, home_shows
 from tests.support.mails import mail
 from tests.support.model import DRAFT, triages
 from tests.support.team import ADDRESS, support_team, time_passes
@@ -123,6 +123,15 @@ async def test_settings_that_cannot_work_are_refused_beside_their_field(robin):
     assert await robin.submits({"Quiet from": "00:00", "Work until": "16:00", "Working days": ["4", "1"]}) == {}
     for shown in ("*Quiet hours:* 00:00 to 08:00", "09:00 to 16:00, Tuesday and Friday"):
         assert shown in home_of(robin).text
+
+
+async def test_settings_that_were_open_on_two_devices_keep_both_changes(robin, world):
+    await robin.clicks(await robin.opens_home(), "Change settings")
+    on_the_phone = world.slack.space.modals.pop(robin.id)
+    await changes_settings(robin, {"Work until": "16:00"})
+    world.slack.space.modals[robin.id] = on_the_phone
+    assert await robin.submits({"Working days": ["4", "1"]}) == {}
+    assert "09:00 to 16:00, Tuesday and Friday" in home_of(robin).text
 
 
 async def test_refreshes_take_turns_within_slacks_rate_limit(unstarted_world):

@@ -8,6 +8,7 @@ import pytest
 
 from bot.playground.slack.workspace import BOT_USER_ID
 from bot.teams.desk_settings import Unmeetable
+from store import desks
 from tests.support.model import drafts
 from tests.support.team import ADDRESS, CHANNEL, support_team
 
@@ -52,6 +53,9 @@ async def test_an_admin_adds_a_rule_and_hands_a_shared_mailbox_over(world):
     assert await admin.submits({"How many must approve": "2"}) == {}
     assert "Needs 2 approvals from <!subteam^S0FINANCE>" in card.text
     assert "<@U0ADA> changed the settings" in team.robin.sees()[0].text
+    await admin.clicks(admin.modal, "Add a rule")
+    assert "already says this" in str(await admin.submits(rule))
+    admin.member.cancel()
     await admin.clicks(admin.modal, "Remove")
     assert "Needs 2" not in card.text
 
@@ -59,6 +63,19 @@ async def test_an_admin_adds_a_rule_and_hands_a_shared_mailbox_over(world):
     assert await admin.submits(Owner=team.bo.id) == {}
     assert "made you the owner" in team.bo.sees()[0].text
     assert "no mailbox that you can change" in (await team.robin.runs("/inbox settings")).text
+
+
+async def test_two_people_with_the_form_open_each_keep_their_own_changes(world):
+    team = await support_team(world, approvers=["U0ANA", "U0BO"], timers={"undo_for": 30})
+    admins = [world.person(name, is_admin=True) for name in ("Ada Min", "Ida Min")]
+    for person in (team.robin, *admins):
+        await person.clicks(await person.runs("/inbox settings"), "Change")
+
+    assert await team.robin.submits({"Remind after": "4h", "Undo window": "", "Approvers": ["U0ANA"]}) == {}
+    assert await admins[0].submits({"Expire after": "2d", "Approvers": ["U0ANA", "U0BO", "U0FAY"]}) == {}
+    assert "Someone changed the timers" in str(await admins[1].submits({"Expire after": "1h"}))
+    desk = await desks.get(world.db, world.services.team_id, team.robin.mailbox.desk_id)
+    assert (desk.timers, desk.approvers) == ({"remind_after": 14_400, "expire_after": 172_800}, ["U0ANA", "U0FAY"])
 
 
 @pytest.mark.parametrize(
@@ -81,6 +98,8 @@ async def test_the_command_line_sets_a_policy_and_exports_the_trail(world):
     code, said = await world.run("mailbox", "update", ADDRESS, "--quorum", "3")
     assert (code, said) == (1, "It needs 3, but only 2 people could approve. Add approvers, or ask for fewer.\n")
     rule = "intent=question approvers=U0FAY,U0GIL quorum=2"
+    same = "name=Again intent=question approvers=U0GIL,U0FAY quorum=2"
+    assert "already says this" in (await world.run("mailbox", "update", ADDRESS, "--rule", rule, "--rule", same))[1]
     assert (await world.run("mailbox", "update", ADDRESS, "--rule", rule, "--remind-after", "2h"))[0] == 0
     card = await team.receives()
     for person in (team.eve, team.fay, team.gil):

@@ -75,3 +75,32 @@ async def test_an_undo_that_races_the_end_of_the_window_either_stops_the_mail_or
     await eventually(lambda: "Undo" not in card.buttons)
     outcome = (len(world.smtp.sent), "Approve" in card.buttons, len(robin.whispers))
     assert outcome in [(0, True, 0), (1, False, 1)]
+
+
+async def test_a_new_expiry_gives_the_waiting_cards_its_whole_length(world):
+    team = await support_team(world)
+    card = await team.receives()
+    await time_passes(world, 9000)
+    form = await team.robin.clicks(await team.robin.runs("/inbox settings"), "Change")
+    assert "cards that already wait count from now" in form.text
+    await team.robin.submits({"Expire after": "1h"})
+    await time_passes(world, 3000)
+    assert "Approve" in card.buttons
+    await time_passes(world, 601)
+    assert "Expired" in card.text
+
+
+async def test_a_claim_ends_with_the_approver_and_the_reminder_goes_to_those_who_are_awaited(world):
+    team = await support_team(world, approvers=["U0ANA", "U0BO", "U0FAY"], quorum=2, timers={"remind_after": 60})
+    removed, voted, held = [await team.receives() for _ in range(3)]
+    for person, card in ((team.ana, removed), (team.bo, voted), (team.bo, held)):
+        await person.clicks(card, "Claim")
+    await team.bo.clicks(voted, "Approve")
+    await team.robin.clicks(await team.robin.runs("/inbox settings"), "Change")
+    await team.robin.submits(Approvers=["U0BO", "U0FAY"])
+
+    assert "is on it" not in removed.text and "Claim" in removed.menu
+    assert "Body" in (await team.bo.clicks(removed, "Edit")).inputs
+    await time_passes(world, 61)
+    reminded = [team.bo.thread(card)[0].text.partition(":")[0] for card in (removed, voted, held)]
+    assert reminded == ["<@U0BO> or <@U0FAY>", "<@U0FAY>", "<@U0BO>"]
