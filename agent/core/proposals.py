@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from agent.core.context import Context
 from agent.core.gates import Gate, ending_of, report_trouble
 from agent.core.run import Handler, Request, Run, RunState, as_response
-from agent.model.client import ATTEMPTS, MALFORMED, UNUSABLE, ModelFailed, failure_of
+from agent.model.client import ATTEMPTS, UNUSABLE, Garbled, ModelFailed, failure_of
 
 
 class Malformed(Exception):
@@ -90,7 +90,7 @@ async def _answer(handler: Handler, request: Request) -> BaseMessage | None:
         return (await handler(request)).result[0]
     except Malformed:
         raise
-    except MALFORMED:
+    except Garbled:
         return None
     except Exception as error:
         raise failure_of(error) from error

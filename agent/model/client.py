@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
 import openai
-from langchain_core.exceptions import OutputParserException
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.outputs import LLMResult
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, PrivateAttr, SecretStr
 
+from agent.model.error_details import codes_of, hide_key, words_of
 from agent.model.masking import masked
 
 log = logging.getLogger(__name__)
@@ -23,25 +23,38 @@ Role = Literal["triage", "draft", "chat", "summarise", "learn", "judge"]
 Models = Callable[[Role], BaseChatModel]
 
 ATTEMPTS = 3
-# What the client raises for an answer that is not in the protocol's shape, or not in the schema's.
-MALFORMED = (
+# What the library raises for an answer that is not in the protocol's shape, or not in the schema's.
+_MALFORMED = (
     ValueError,
     TypeError,
     LookupError,
     AttributeError,
-    OutputParserException,
     openai.LengthFinishReasonError,
     openai.ContentFilterFinishReasonError,
 )
 
 
 class ModelFailed(Exception):
-    """The model gave no usable answer, after retries. The message is for the mailbox's owner."""
+    """Asking the model gave no usable answer, after retries. The message is for the mailbox's owner."""
 
     def __init__(self, message: str, *, outage: bool = False) -> None:
         super().__init__(message)
         self.outage = outage
         """Whether the model is down, as opposed to failing on this one request."""
+
+
+class OverBudget(ModelFailed):
+    def __init__(self) -> None:
+        super().__init__(
+            "This mailbox has used its model budget for today, so I did not ask the model. It renews at 00:00 UTC."
+        )
+
+
+class Garbled(ValueError):
+    """One answer was not in the protocol's shape, or not in the schema's. Asking again may help."""
+
+    def __init__(self, cause: BaseException | None) -> None:
+        super().__init__(_CUT_SHORT.get(type(cause), UNUSABLE))
 
 
 class GuardedChat(ChatOpenAI):
@@ -62,22 +75,31 @@ class GuardedChat(ChatOpenAI):
 
     def with_structured_output(self, schema: Any = None, **options: Any) -> Any:
         """Caches the result, as building a JSON Schema is slow. Copies share the cache, so the key has `id(self)`."""
-        if options or not isinstance(schema, type):
+        if options != {"include_raw": True} or not isinstance(schema, type):
             return super().with_structured_output(schema, **options)
         if (key := (id(self), schema)) not in self._structured:
-            self._structured[key] = super().with_structured_output(schema)
+            self._structured[key] = super().with_structured_output(schema, **options)
         return self._structured[key]
 
     def generate(self, messages: list[list[BaseMessage]], *args: Any, **kwargs: Any) -> LLMResult:
         return super().generate([*map(self._guarded, messages)], *args, **_without_max_length(kwargs))
 
     async def agenerate(self, messages: list[list[BaseMessage]], *args: Any, **kwargs: Any) -> LLMResult:
+        guarded, options = [*map(self._guarded, messages)], _without_max_length(kwargs)
         try:
-            return await super().agenerate([*map(self._guarded, messages)], *args, **_without_max_length(kwargs))
+            result = await super().agenerate(guarded, *args, **options)
+            if not all(result.generations):
+                raise LookupError("The answer has no choices.")
+            return result
+        except _MALFORMED as error:
+            log.warning("%s gave an answer that cannot be read: %s", self.model_name, codes_of(error))
+            raise Garbled(error) from error
         except openai.APIError as error:
+            hide_key(error, self.root_async_client.api_key)
+            instead = f", so {self.fallback.model_name} is asked" if self.fallback else ""
+            log.warning("%s failed (%s)%s", self.model_name, codes_of(error), instead)
             if not self.fallback:
                 raise
-            log.warning("%s failed (%s), so %s is asked", self.model_name, failure_of(error), self.fallback.model_name)
             return await self.fallback.agenerate(messages, *args, **kwargs | {"run_id": None})
 
     def _guarded(self, messages: list[BaseMessage]) -> list[BaseMessage]:
@@ -129,21 +151,25 @@ def chat_model(
 
 async def ask_for(shape: type[Shape], model: BaseChatModel, messages: list[BaseMessage]) -> Shape:
     """One structured answer. Raises `ModelFailed`."""
-    structured = model.with_structured_output(shape)
+    # With the raw answer, a failure to parse it is returned, and so cannot be confused with an error of ours.
+    structured, garbled = model.with_structured_output(shape, include_raw=True), Garbled(None)
     for attempt in range(ATTEMPTS):
         reminder = [HumanMessage("Answer with one JSON object in the required schema.")] if attempt else []
         try:
-            answer = await structured.ainvoke([*messages, *reminder])
-        except MALFORMED:
+            answer: Any = await structured.ainvoke([*messages, *reminder])
+        except Garbled as error:
+            garbled = error
             continue
         except Exception as error:
             raise failure_of(error) from error
-        if isinstance(answer, shape):
-            return answer
-    raise ModelFailed(UNUSABLE)
+        if isinstance(parsed := answer["parsed"], shape):
+            return parsed
+        log.warning("An answer held no %s: %s", shape.__name__, type(answer["parsing_error"]).__name__)
+    raise failure_of(garbled)
 
 
 UNUSABLE = "The model's answers were not usable."
+_OUR_FAULT = "Something went wrong on my side. If it happens again, ask an admin to read the log."
 # The first match is used, so the order matters: a time-out is also a connection error.
 _OUTAGES: dict[type[Exception] | tuple[type[Exception], ...], str] = {
     openai.APITimeoutError: "The model took too long to answer.",
@@ -154,18 +180,27 @@ _OUTAGES: dict[type[Exception] | tuple[type[Exception], ...], str] = {
     ),
     openai.NotFoundError: "The model was not found. An admin should check COUNTERSIGN_MODEL, or countersign.yml.",
 }
+_CUT_SHORT: dict[type, str] = {
+    openai.LengthFinishReasonError: "The model ran out of room before it finished. Ask for less, or tell an admin.",
+    openai.ContentFilterFinishReasonError: "The model's content filter stopped its answer.",
+}
 
 
 def failure_of(error: Exception) -> ModelFailed:
-    """The error in our own words, since a library's text can quote the mail or a key."""
+    """The error in words for a person. One that did not come from the model is ours, and is logged as such."""
     if isinstance(error, ModelFailed):
         return error
+    if isinstance(error, Garbled):
+        return ModelFailed(str(error))
+    if not isinstance(error, openai.APIError):
+        log.error("Our own code failed around a call to the model", exc_info=error)
+        return ModelFailed(_OUR_FAULT)
     if words := next((words for kind, words in _OUTAGES.items() if isinstance(error, kind)), None):
-        return ModelFailed(words, outage=True)
+        return ModelFailed(words + words_of(error), outage=True)
     if isinstance(error, openai.APIStatusError):
         status = error.status_code
-        return ModelFailed(f"The model's server answered with error {status}.", outage=status >= 500)
-    return ModelFailed(UNUSABLE)
+        return ModelFailed(f"The model's server answered with error {status}.{words_of(error)}", outage=status >= 500)
+    return ModelFailed(UNUSABLE + words_of(error))
 
 
 def tokens_in(response: LLMResult | None) -> tuple[int, int] | None:

@@ -48,7 +48,7 @@ async def probe_model(services: Services) -> None:
     if not (outage := await outages.current(services.db, services.team_id, _MODEL)):
         return
     if problem := await _model_problem(services):
-        words = f"🔴 {problem} Mail is announced without a draft, and I will draft it when the model is back."
+        words = f"🔴 {escape(problem)} Mail is announced without a draft, and I will draft it when the model is back."
         await _alert(services, outage, says(f"{words} `countersign doctor` has details."))
         raise queue.Later(min(max((datetime.now(UTC) - outage.began_at).total_seconds() / 4, 10), 120))
     for approval in filter(_was_held, await outages.waiting_trouble(services.db, services.team_id)):

@@ -10,12 +10,11 @@ from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
-from agent.model.client import ModelFailed, tokens_in
+from agent.model.client import OverBudget, tokens_in
 from bot.services import Services
 from store import usage
 from store.database import OUTAGES
-
-OVER_BUDGET = "This mailbox has used its model budget for today, so I did not ask the model. It renews at 00:00 UTC."
+from store.memories import Holder
 
 
 class Meter(AsyncCallbackHandler):
@@ -23,14 +22,16 @@ class Meter(AsyncCallbackHandler):
 
     def __init__(self, services: Services, job_arguments: dict[str, Any]) -> None:
         self._services = services
-        # A job is charged to the mailbox, the thread or the approval that its arguments name.
-        self._payer = usage.Payer(*map(job_arguments.get, usage.Payer._fields))
+        # A job is charged through what its arguments name. One that names only a memory, through that memory's holder.
+        holder = Holder(services.team_id, job_arguments.get("holder", ""))
+        named = {"mailbox_id": holder.mailbox_id, "person": holder.user or job_arguments.get("user")} | job_arguments
+        self._payer = usage.Payer._make(map(named.get, usage.Payer._fields))
         self.raise_error = self.run_inline = True
 
     async def on_chat_model_start(self, *_: Any, **__: Any) -> None:
         services, budget = self._services, self._services.settings.countersign_daily_tokens
         if budget and await usage.tokens_today(services.db, services.team_id, self._payer) >= budget:
-            raise ModelFailed(OVER_BUDGET)
+            raise OverBudget
 
     async def on_llm_end(self, response: LLMResult, **_: Any) -> None:
         await self._count(response)

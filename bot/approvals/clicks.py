@@ -15,7 +15,7 @@ from bot.approvals.votes import as_a_vote
 from bot.services import Services
 from bot.slack.blocks import Block, says
 from bot.slack.card import Card, CardAction, Ref
-from bot.slack.client import SLACK_ERRORS
+from bot.slack.client import SLACK_ERRORS, SlackRefused
 from bot.slack.forms import fits_a_modal, notice_modal, with_more_room
 from bot.slack.payloads import Click
 from store import audit, posts, threads
@@ -104,8 +104,13 @@ async def open_modal(services: Services, click: Click, view: Block) -> None:
     method = "views.push" if click.modal_id else "views.open"
     try:
         await services.slack.call(method, trigger_id=click.trigger_id, view=view)
-    except SLACK_ERRORS:
-        await tell(services.db, click, says("The form did not open. Try the button again."))
+    except SLACK_ERRORS as error:
+        words = "The form did not open. Try the button again."
+        if isinstance(error, SlackRefused) and "trigger" not in error.code:
+            words = (
+                f"Slack refused to open the form (`{error.code}`). If it does so again, ask an admin to read the log."
+            )
+        await tell(services.db, click, says(words))
 
 
 async def refuse(sql: Sql, click: Click, refusal: Refusal, *, record: bool = False) -> None:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from slack_sdk.errors import SlackApiError
 
 from agent.connectors.calendars import check_calendar
@@ -135,18 +135,21 @@ async def _structured_output(model: BaseChatModel) -> None:
 
 
 async def _tool_calls(model: BaseChatModel) -> None:
-    asked = "Write to ben@example.com to thank him, with the subject Thanks."
+    asked, skill = "Write to ben@example.com to thank him, with the subject Thanks.", "make a valid tool call"
     try:
         answer = await model.bind_tools([WRITE_EMAIL.as_tool()], tool_choice="required").ainvoke(asked)
-        Draft.model_validate(answer.tool_calls[0]["args"])
     except Exception as error:
-        raise ModelFailed(_advice(str(failure_of(error)), "make a valid tool call")) from None
+        raise ModelFailed(_advice(str(failure_of(error)), skill)) from None
+    try:
+        Draft.model_validate(answer.tool_calls[0]["args"])
+    except (IndexError, ValidationError):
+        raise ModelFailed(_advice(UNUSABLE, skill)) from None
 
 
 def _advice(problem: str, skill: str) -> str:
     if problem == UNUSABLE or "error 400" in problem:
-        return f"It did not {skill}. {_OTHER_MODEL}"
-    return problem if "should check" in problem else f"{problem} Check OPENAI_BASE_URL, and the provider's account."
+        return f"It did not {skill}. {_OTHER_MODEL} {problem.removeprefix(UNUSABLE)}".rstrip()
+    return problem if "admin" in problem else f"{problem} Check OPENAI_BASE_URL, and the provider's account."
 
 
 async def _lookup_server(server: Server) -> None:

@@ -9,7 +9,7 @@ from agent.conversation.answer import Answer
 from agent.conversation.lookup import Lookup
 from agent.conversation.summary_worker import Topic, of_conversation, of_inbox
 from agent.conversation.triage_worker import CLOSEST, nothing_found
-from agent.model.client import ModelFailed
+from agent.model.client import ModelFailed, OverBudget
 from bot.approvals.private_reply import whisper
 from bot.conversation import answers
 from bot.services import Services
@@ -36,7 +36,10 @@ async def look_up(services: Services, request_id: int, response_url: str) -> Non
             message = answers.answer(answer, now)
         await requests.record_answer(services.db, request.id, answer.text, answer.source_ids)
     except (ConnectorError, ModelFailed) as failure:
-        message = Message("That did not work", [warning("That did not work.", f"{failure} Run the command again.")])
+        advice = (
+            "Until then, /inbox search still works." if isinstance(failure, OverBudget) else "Run the command again."
+        )
+        message = Message("That did not work", [warning("That did not work.", f"{failure} {advice}")])
     await whisper(services, request.person, message.payload(), request.channel, response_url=response_url)
     await requests.change_state(services.db, request.id, "new", "taken")
 

@@ -1,5 +1,7 @@
 """Calls to Slack's Web API. Nothing is repeated here: a post that may have arrived must be looked for first."""
 
+import logging
+import re
 import time
 from contextlib import suppress
 from typing import Any
@@ -12,8 +14,13 @@ from slack_sdk.web.async_client import AsyncWebClient
 from agent.connectors.server import is_loopback
 from store.queue import Later
 
+log = logging.getLogger(__name__)
+
 _TIMEOUT = 15
 _MAY_HAVE_WORKED = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+# One of Slack's remarks, as far as the first place where it could be quoting what we sent.
+_REMARK = re.compile(r"(?:\[[A-Z]+] )?([\w ,/-]{0,100}(?:: [a-z_]+(?= \[|$))?)", re.ASCII)
+_POINTER = re.compile(r"\[json-pointer:([\w/]*)]", re.ASCII)
 
 
 class RateLimited(Later):
@@ -27,8 +34,8 @@ class Unanswered(Exception):
 class SlackRefused(Exception):
     """Slack did nothing, and `code` says why."""
 
-    def __init__(self, method: str, code: str) -> None:
-        super().__init__(f"Slack refused {method}: {code}")
+    def __init__(self, method: str, code: str, details: str = "") -> None:
+        super().__init__(f"Slack refused {method}: {code}{details and f' ({details})'}")
         self.code = code
 
 
@@ -64,10 +71,12 @@ class Slack:
                 self._held_until[bucket] = time.monotonic() + wait
                 raise RateLimited(wait) from None
             if status >= 500 or not code or code in _MAY_HAVE_WORKED:
-                raise Unanswered(f"Slack failed at {method}: {code or status}") from None
-            raise SlackRefused(method, code) from None
+                raise _logged(Unanswered(f"Slack failed at {method}: {code or status}")) from None
+            details = _details(error.response.data)
+            # A bare refusal is often expected, as when a message has been deleted.
+            raise _logged(SlackRefused(method, code, details), logging.WARNING if details else logging.INFO) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise Unanswered(f"Slack did not answer {method}: {type(error).__name__}") from None
+            raise _logged(Unanswered(f"Slack did not answer {method}: {type(error).__name__}")) from None
         self.scopes = answer.headers.get("x-oauth-scopes", self.scopes)
         return dict(answer.data)
 
@@ -81,7 +90,8 @@ class Slack:
             async with self._session.post(upload_url, data=data, proxy=self.web.proxy, raise_for_status=True):
                 pass
         except (aiohttp.ClientError, OSError) as error:
-            raise Unanswered(f"Slack did not take the file: {type(error).__name__}") from None
+            why = getattr(error, "status", None) or type(error).__name__
+            raise _logged(Unanswered(f"Slack did not take the file: {why}")) from None
 
     async def respond(self, response_url: str, **message: Any) -> bool:
         """Post to a click's or a command's response URL. False if that did not work: it may be used up."""
@@ -90,6 +100,21 @@ class Slack:
                 return answer.status == 200 and '"ok":false' not in (await answer.text()).replace(" ", "")
         except (aiohttp.ClientError, OSError):
             return False
+
+
+def _details(answer: dict[str, Any]) -> str:
+    """The scope that was missing, and which block was wrong and how. None of the message's own text is kept."""
+    found = [f"needs the scope {answer['needed']}"] if answer.get("needed") else []
+    for remark in map(str, (answer.get("response_metadata") or {}).get("messages") or answer.get("errors") or []):
+        what, where = _REMARK.match(remark), _POINTER.search(remark)
+        found.append(" at ".join(each[1].strip() for each in (what, where) if each and each[1].strip()))
+    return "; ".join([*filter(None, found)][:5])
+
+
+def _logged(error: Exception, level: int = logging.INFO) -> Exception:
+    """Logs the error's own words, which a logged traceback leaves out and a caller may never show."""
+    log.log(level, "%s", error)
+    return error
 
 
 async def upload(slack: Slack, channel: str, name: str, data: bytes, comment: str = "") -> None:

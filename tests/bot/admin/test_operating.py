@@ -5,15 +5,20 @@ import logging
 from pathlib import Path
 
 import aiohttp
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.admin.outages import check_intake
+from bot.admin.token_meter import metered
 from bot.cli.checks import examine
 from bot.server import build_http, serving
 from bot.setup.logs import JsonLines
 from bot.setup.settings import Settings
+from bot.slack.blocks import section
+from bot.slack.client import SlackRefused
 from tests.support.mcp_server import orders_server
 from tests.support.model import DRAFT, says, structured
+from tests.support.talking import use_the_offline_model
 from tests.support.world import eventually
 
 
@@ -97,6 +102,52 @@ def test_logs_hold_neither_an_errors_text_nor_a_librarys_words():
     assert json.loads(lines[0])["message"] == "Thread 7 failed"
     assert json.loads(lines[0])["errors"][0]["type"] == "ValueError"
     assert not [line for line in lines if "Hi Ben" in line or "xoxb" in line]
+
+
+@pytest.mark.parametrize(
+    "broken", ["agent.model.client.masked", "agent.calendar.announcements.CheckAnnouncement.awrap_model_call"]
+)
+async def test_our_own_error_is_logged_and_not_blamed_on_the_model(unstarted_world, monkeypatch, caplog, broken):
+    async def fails_later(*_):
+        fails()
+
+    def fails(*_):
+        raise KeyError(DRAFT)
+
+    monkeypatch.setattr(broken, fails if broken.endswith("masked") else fails_later)
+    await unstarted_world.start()
+    card = await (await unstarted_world.person("Robin Hale").connects()).receives()
+    assert "went wrong on my side" in card.text and "model" not in card.text and "Retry" in card.buttons
+    [line] = [JsonLines().format(each) for each in caplog.records if each.name == "agent.model.client"]
+    assert '"type": "KeyError"' in line and "Hi Ben" not in line
+
+
+async def test_slacks_reason_for_a_refusal_is_logged_and_shown(robin, world, caplog):
+    blocks = [section("Dear Robin") | {"block_id": "Dear Robin"}] * 2 + [
+        {"type": "section", "text": {"type": "mrkdwn"}}
+    ]
+    with pytest.raises(SlackRefused, match=r"invalid_blocks \(.* at /blocks/2/text"):
+        await world.services.slack.call("chat.postMessage", channel=robin.dm, text="Dear Robin", blocks=blocks)
+    assert "/blocks/2/text" in caplog.text and "Robin" not in caplog.text
+
+    world.slack.refusals.clear()
+    world.slack.fail("views.open", "access_denied")
+    await robin.clicks(await robin.receives(), "Edit")
+    assert "Slack refused to open the form (`access_denied`)" in robin.whispers[-1].text
+
+
+async def test_summaries_and_learning_count_against_the_budget_and_stop_at_it(robin, world):
+    await world.restart(countersign_daily_tokens=480)
+    use_the_offline_model(world)
+    world.model.usual["text"] = says("Noted.")
+    await robin.receives()
+    await robin.runs("/inbox summary")
+    async with metered(world.services, {"holder": f"person:{robin.id}"}):
+        await world.services.models("learn").ainvoke("Keep it short")
+    assert await world.db.fetchval("SELECT calls FROM usage WHERE mailbox_id = $1", robin.mailbox.id) == 4
+    refused = await robin.runs("/inbox summary")
+    assert "model budget for today" in refused.text and "again" not in refused.text
+    assert len(world.model.requests) == 4
 
 
 async def test_past_its_budget_a_mailbox_gets_its_mail_without_a_draft_and_others_go_on(robin, world):
