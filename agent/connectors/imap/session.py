@@ -17,6 +17,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
 from agent.connectors.errors import ReconnectNeeded, Refused, RetryLater
+from agent.connectors.imap.unreachable import unreachable
 from agent.connectors.network import Network
 from agent.connectors.server import Server
 
@@ -129,11 +130,9 @@ class ImapSession:
                         self.close()
                 self._client = self._client or self._log_in()
                 return work(self._client)
-            except ssl.SSLCertVerificationError as error:
-                raise RetryLater(f"The certificate of {server.host} is not trusted: {error.verify_message}.") from error
             except (IMAPClientAbortError, OSError) as error:
                 self.close()
-                raise RetryLater(f"Cannot use {server.host}:{server.port} for IMAP: {error}") from error
+                raise unreachable(server, "IMAP", error, greeted=True) from error
             except IMAPClientError as error:
                 self.close()
                 if is_passing(error):
@@ -144,7 +143,12 @@ class ImapSession:
         """IMAPClient gets an address that was checked, never the name, which it would resolve a second time."""
         server = self._server
         open_at = partial(_Client, port=server.port, ssl=server.security == "tls", ssl_context=tls, timeout=_TIMEOUT)
-        return self._network.reach(server.host, open_at, guarded=server.guarded)
+        try:
+            return self._network.reach(server.host, open_at, guarded=server.guarded)
+        except (IMAPClientError, OSError) as error:
+            if " BYE " in f" {error} " or (is_passing(error) and "socket error" not in str(error)):
+                raise RetryLater(f"{server.host} is not taking connections just now.") from error
+            raise unreachable(server, "IMAP", error, greeted=False) from error
 
     def _log_in(self) -> Client:
         server = self._server

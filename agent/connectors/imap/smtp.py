@@ -10,6 +10,7 @@ from aiosmtplib import SMTP
 
 from agent.connectors.account import Receipt, Ticket
 from agent.connectors.errors import OutcomeUnknown, ReconnectNeeded, Refused, RetryLater
+from agent.connectors.imap.unreachable import unreachable
 from agent.connectors.network import Network
 from agent.connectors.server import Server
 from agent.mail.compose import Outgoing
@@ -65,10 +66,12 @@ class SmtpSender:
             local_hostname="[127.0.0.1]",
             timeout=_TIMEOUT,
         )
+        greeted = logged_in = False
         try:
             connect = self._network.connect
             sock = await asyncio.to_thread(connect, server.host, server.port, _TIMEOUT, guarded=server.guarded)
             await client.connect(sock=sock)
+            greeted = True
             if server.security == "starttls":
                 await client.ehlo()
                 if not client.supports_extension("starttls"):
@@ -77,19 +80,20 @@ class SmtpSender:
             await client.ehlo()
             if client.supports_extension("auth"):
                 await client.login(server.user, self._password)
+            logged_in = True
             yield client
             with suppress(aiosmtplib.SMTPException, OSError):
                 await client.quit(timeout=1)
         except aiosmtplib.SMTPResponseException as error:
             said = f"{error.code} {error.message}"
+            if not 200 <= error.code < 600:  # It was not an SMTP answer at all.
+                raise unreachable(server, "SMTP", error, greeted=greeted) from error
             if 400 <= error.code < 500:
                 raise RetryLater(f"{server.host} is not taking mail just now ({said}).") from error
             if isinstance(error, aiosmtplib.SMTPAuthenticationError):
                 raise ReconnectNeeded(f"{server.host} refused the SMTP login of {server.user} ({said}).") from error
-            raise Refused(f"{server.host} refused the mail ({said}).") from error
+            raise Refused(f"{server.host} refused the {'mail' if logged_in else 'connection'} ({said}).") from error
         except (aiosmtplib.SMTPException, OSError) as error:
-            if isinstance(cause := error.__cause__ or error, ssl.SSLCertVerificationError):
-                raise RetryLater(f"The certificate of {server.host} is not trusted: {cause.verify_message}.") from error
-            raise RetryLater(f"Cannot use {server.host}:{server.port} for SMTP: {error}") from error
+            raise unreachable(server, "SMTP", error, greeted=greeted) from error
         finally:
             client.close()

@@ -83,10 +83,11 @@ async def test_mail_is_read_and_sent_over_a_verified_connection(secured, securit
 @pytest.mark.parametrize("security", ["tls", "starttls"])
 async def test_no_password_goes_to_a_server_with_the_wrong_certificate(secured, security):
     good = certificate("mail.example")
-    for bad in (certificate("other.example"), certificate("mail.example", trustme.CA())):
+    others, unknown = certificate("other.example"), certificate("mail.example", trustme.CA())
+    for bad, why in ((others, "it is for another name"), (unknown, "no known authority")):
         for imap_certificate, smtp_certificate in ((bad, good), (good, bad)):
             box, relay, smtp = await secured(security, imap_certificate, smtp_certificate)
-            with pytest.raises(RetryLater, match=r"certificate of mail\.example is not trusted"):
+            with pytest.raises(RetryLater, match=rf"certificate of mail\.example is not trusted: {why}"):
                 await box.connect()
             assert smtp.logins == []
             assert any(b"LOGIN" in line for line in relay.commands) == (imap_certificate is good)
@@ -99,6 +100,25 @@ async def test_no_password_goes_to_a_server_without_starttls(secured):
             await box.connect()
         assert smtp.logins == []
         assert any(b"LOGIN" in line for line in relay.commands) == bool(imap_certificate)
+
+
+async def test_a_wrong_port_or_kind_of_tls_is_named_in_plain_words(box, imap_port):
+    async with SmtpServer().running() as smtp:
+        imap, out = f"imap://127.0.0.1:{imap_port}", smtp.url
+        with socket.socket() as unused:
+            unused.bind(("127.0.0.1", 0))
+            for urls, words in (
+                ((imap, f"smtp://127.0.0.1:{imap_port}"), "did not answer as an SMTP server"),
+                ((f"imap://127.0.0.1:{smtp.port}", out), "did not answer as an IMAP server"),
+                ((imap, out.replace("smtp:", "smtps:")), "does not start with TLS, as smtps:// expects"),
+                ((imap.replace("imap:", "imaps:"), out), "does not start with TLS, as imaps:// expects"),
+                ((imap, f"smtp://127.0.0.1:{unused.getsockname()[1]}"), "takes no connections"),
+            ):
+                servers = [Server.parse(url, url[:4], box.server.imap.user) for url in urls]
+                account = ImapAccount(*servers, PASSWORD, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), Network())
+                with pytest.raises(RetryLater, match=rf"^127\.0\.0\.1:\d+ {words}.* Check the port"):
+                    await account.connect(None)
+                await account.close()
 
 
 async def test_a_wrong_password_is_told_apart_from_a_busy_server(box):
