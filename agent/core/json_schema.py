@@ -2,9 +2,9 @@
 
 import json
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
@@ -12,6 +12,32 @@ from referencing.exceptions import Unresolvable
 Schema = dict[str, Any]
 
 _DEEPEST = 10
+_KINDS = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a JSON object",
+    "null": "null",
+}
+# By the keyword that failed. `{}` stands for the keyword's value in the schema.
+_ADVICE = {
+    "minimum": "This is below the minimum of {}. Write a larger number",
+    "maximum": "This is above the maximum of {}. Write a smaller number",
+    "exclusiveMinimum": "Write a number above {}",
+    "exclusiveMaximum": "Write a number below {}",
+    "multipleOf": "Write a multiple of {}",
+    "minLength": "This is too short. The fewest characters allowed is {}",
+    "maxLength": "This is too long. The most characters allowed is {}",
+    "minItems": "Give {} or more",
+    "maxItems": "Give no more than {}",
+    "uniqueItems": "An entry is there twice. Remove one",
+    "pattern": "Write it so that it fits the pattern {}",
+    "format": "Write a valid {}",
+    "const": "This must be {}",
+    "enum": "Choose one of: {}",
+}
 
 
 def same_json(left: Any, right: Any) -> bool:
@@ -45,8 +71,34 @@ def faults(value: Any, schema: Schema) -> dict[str, str]:
         kind.check_schema(schema)
         # An empty registry, or a `$ref` to a URL would be fetched.
         for error in kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER).iter_errors(value):
-            cause = next((each for each in error.context or () if each.validator != "type"), error)
+            # Of a union's branches, the one of the right type says the most.
+            cause = error
+            while closer := [each for each in cause.context or () if each.validator != "type" or each.relative_path]:
+                cause = closer[0]
             key, *inside = [*map(str, cause.absolute_path)] or [""]
-            message = cause.message if len(cause.message) < 200 else f"…{cause.message[-200:]}"
-            found.setdefault(key, f"{'.'.join(inside)}: {message}." if inside else f"{message}.")
+            if cause.validator == "required" and not key:
+                missing = [name for name in cast(list[str], cause.validator_value) if name not in value]
+                found |= dict.fromkeys(missing, "Fill this in.")
+            else:
+                found.setdefault(key, f"{'.'.join(inside)}: {_in_words(cause)}." if inside else f"{_in_words(cause)}.")
     return found
+
+
+def _in_words(error: ValidationError) -> str:
+    wanted, given, schema = cast(Any, (error.validator_value, error.instance, error.schema))
+    match error.validator:
+        case "type":
+            return f"Write {_kinds([wanted])}"
+        case "anyOf" | "oneOf" if error.context:
+            return f"Write {_kinds([each.validator_value for each in error.context])}"
+        case "required":
+            return f"Add {', '.join(name for name in wanted if name not in given)}"
+        case "additionalProperties" if "patternProperties" not in schema:
+            return f"Remove {', '.join(name for name in given if name not in schema.get('properties', {}))[:200]}"
+    shown = ", ".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
+    return _ADVICE.get(str(error.validator), "The agent does not accept this value. Change it").format(shown[:200])
+
+
+def _kinds(types: list[Any]) -> str:
+    names = [name for each in types for name in (each if isinstance(each, list) else [each])]
+    return " or ".join(dict.fromkeys(_KINDS.get(str(name), str(name)) for name in names))

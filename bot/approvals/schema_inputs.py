@@ -156,7 +156,7 @@ class ChoiceInput(Input):
         return self.choices[int(typed)]
 
     def _options(self) -> list[Block]:
-        words = [("Yes" if each else "No") if isinstance(each, bool) else as_text(each) for each in self.choices]
+        words = map(in_words, self.choices)
         return [option(one_line(each, 75) or "(empty)", str(place)) for place, each in enumerate(words)]
 
 
@@ -196,6 +196,10 @@ class JsonInput(Input):
         except json.JSONDecodeError as error:
             quotes = ' Use straight quotes (").' if "“" in typed or "'" in typed else ""
             raise ValueError(f"This is not JSON: {error.msg}, at line {error.lineno}.{quotes}") from None
+
+
+def in_words(value: Any) -> str:
+    return ("Yes" if value else "No") if isinstance(value, bool) else as_text(value)
 
 
 def input_for(described: Any, root: Schema, value: Any) -> Input:

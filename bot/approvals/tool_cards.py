@@ -8,7 +8,7 @@ from typing import Any
 from agent.core.interrupts import ToolDetails
 from agent.core.json_schema import Schema, faults, same_json
 from agent.external.transcript import as_text
-from bot.approvals.schema_form import form_blocks, read_form
+from bot.approvals.schema_form import defaults_of, form_blocks, read_form
 from bot.approvals.schema_inputs import JsonInput
 from bot.services import ActionType
 from bot.slack.blocks import Block, actions, aside, button, divider, option, passage, rich, small, span, warning
@@ -153,7 +153,8 @@ def _answer_fields(action: Action) -> tuple[dict[str, Any], Schema, bool]:
     """The values and schema of a typed answer's form, and whether its fields are the answer's own."""
     schema, given = ToolDetails.of(action).json_schema, ToolDetails.of(action).answer
     if schema.get("properties"):
-        return given or {}, schema, True
+        # Unlike a tool, a question may have nothing behind it that fills the defaults in.
+        return defaults_of(schema) | (given or {}), schema, True
     wrapped = {"properties": {"answer": schema}, "required": ["answer"], "$defs": schema.get("$defs", {})}
     return {"answer": given} if ToolDetails.of(action).is_answered else {}, wrapped, False
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
+from agent.core.json_schema import faults
 from agent.core.json_schema import same_json as same
 from bot.approvals.schema_form import form_blocks, read_form
 from bot.playground.slack.limits import view_faults
@@ -111,7 +112,10 @@ def test_without_a_schema_the_values_give_the_types():
         ("sizes", "1\nbig", "whole number"),
         ("place", "{“city”: 1}", "straight quotes"),
         ("place", '{"city": "Oslo", "floor": NaN}', "JSON has no NaN"),
-        ("place", '{"city": 1}', "city: 1 is not of type 'string'"),
+        ("place", '{"city": 1}', "city: Write text."),
+        ("place", '{"floor": 1}', "Add city."),
+        ("note", " ", "Fill this in."),
+        ("tags", "", "Fill this in."),
     ],
 )
 def test_an_error_is_shown_beside_its_field(label, text, error):
@@ -122,6 +126,42 @@ def test_an_error_is_shown_beside_its_field(label, text, error):
 @pytest.mark.parametrize("odd", [{"$ref": "other.json"}, {"$ref": "#/properties/n"}, {"type": "whole"}, True])
 def test_a_schema_that_cannot_be_used_does_not_stop_an_edit(odd):
     assert submit({"n": 1}, {"properties": {"n": odd}}, n="2") == {"n": 2}
+
+
+def test_only_what_may_be_empty_is_called_optional():
+    def optional(values, schema):
+        return [block["label"]["text"] for block in form_blocks(values, schema)[0] if block["optional"]]
+
+    assert optional(PARCEL, SCHEMA) == ["Code", "Limit"]
+    assert optional({"reason": "Broken", "note": "", "cc": ["a@x.example"]}, {}) == ["Note", "Cc"]
+    assert submit({}, {"properties": {"why": {"type": "string"}}, "required": ["why"]}) == {"why": "Fill this in."}
+
+
+def test_a_default_is_shown_and_left_to_the_tool_unless_it_is_changed():
+    class Search(BaseModel):
+        most: int = 5
+        speed: Speed = Speed.FAST
+
+    schema = Search.model_json_schema()
+    most, speed = form_blocks({}, schema)[0]
+    assert (most["element"]["initial_value"], most["hint"]["text"]) == ("5", "Default: 5.")
+    assert speed["element"]["initial_option"]["text"]["text"] == "2"
+    assert submit({}, schema) == submit({}, schema, most="") == {}
+    assert submit({}, schema, most="6") == {"most": 6}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "words"),
+    [
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, "x", "Write a whole number or null."),
+        ({"anyOf": [{"type": "null"}, {"items": {"type": "string"}, "type": "array"}]}, [1], "0: Write text."),
+        ({"enum": ["a", "b"]}, "c", "Choose one of: a, b."),
+        ({"additionalProperties": False}, {"x": 1}, "Remove x."),
+        ({"not": {}}, 1, "The agent does not accept this value. Change it."),
+    ],
+)
+def test_a_failed_check_says_what_to_write(schema, value, words):
+    assert faults({"n": value}, {"properties": {"n": schema}}) == {"n": words}
 
 
 def test_edited_text_keeps_the_white_space_that_slack_trims():
