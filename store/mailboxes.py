@@ -73,6 +73,11 @@ async def connected(sql: Sql, team_id: str, *, owner: str | None = None) -> list
     return [Mailbox(**row) for row in rows]
 
 
+async def ever_connected(sql: Sql, team_id: str) -> list[Mailbox]:
+    """Oldest first. An address that was connected again is there more than once, and an erased one not at all."""
+    return [Mailbox(**row) for row in await sql.fetch(f"{_SELECT} AND address LIKE '%@%' ORDER BY m.id", team_id)]
+
+
 async def revisions(sql: Sql, team_id: str) -> dict[int, int]:
     rows = await sql.fetch("SELECT id, revision FROM mailboxes WHERE team_id = $1 AND removed_at IS NULL", team_id)
     return {row["id"]: row["revision"] for row in rows}

@@ -68,7 +68,7 @@ async def page(
     return [Entry(**row) for row in rows]
 
 
-async def figures(sql: Sql, mailbox_id: int, desk_id: int, since: datetime) -> Figures:
+async def figures(sql: Sql, desk_ids: list[int], since: datetime) -> Figures:
     """A sent draft is unedited if nobody changed it or asked for another. Choosing is no change."""
     row = await sql.fetchrow(
         """WITH recent AS (
@@ -85,8 +85,9 @@ async def figures(sql: Sql, mailbox_id: int, desk_id: int, since: datetime) -> F
                FROM approvals a
                JOIN versions now_ ON (now_.approval_id, now_.number) = (a.id, a.version)
                LEFT JOIN decisions d ON (d.approval_id, d.version) = (a.id, a.version)
-               WHERE a.desk_id = $2 AND a.created_at >= $3)
-           SELECT (SELECT count(*) FROM mails WHERE mailbox_id = $1 AND received_at >= $3) AS received,
+               WHERE a.desk_id = ANY($1) AND a.created_at >= $2)
+           SELECT (SELECT count(DISTINCT fingerprint) FROM mails m JOIN mailboxes b ON b.id = m.mailbox_id
+                   WHERE b.desk_id = ANY($1) AND received_at >= $2) AS received,
                   count(*) FILTER (WHERE state <> 'settled') AS waiting,
                   count(*) FILTER (WHERE outcome = 'done' AND kind = 'draft') AS sent,
                   count(*) FILTER (WHERE outcome = 'done' AND kind = 'draft' AND untouched) AS unedited,
@@ -96,7 +97,7 @@ async def figures(sql: Sql, mailbox_id: int, desk_id: int, since: datetime) -> F
                   percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM took))
                       FILTER (WHERE outcome IN ('done', 'rejected')) AS median_seconds
            FROM recent""",
-        *(mailbox_id, desk_id, since),
+        *(desk_ids, since),
     )
     return Figures(**row)
 

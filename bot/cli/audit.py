@@ -31,8 +31,7 @@ def audit(
         if desk_ids == []:
             fail(f"{mailbox} has never been connected. `countersign mailbox list` shows what is.")
         async for piece in export(
-            services.db,
-            services.team_id,
+            services,
             "json" if json else "csv",
             desk_ids=desk_ids,
             since=since.replace(tzinfo=UTC) if since else None,

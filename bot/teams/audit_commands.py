@@ -43,6 +43,7 @@ class Reach:
     """The desks that they own or approve at."""
     admin: bool
     visible: list[Mailbox]
+    """With those that were disconnected, oldest first."""
 
     def mailboxes_named(self, address: str | None) -> list[Mailbox]:
         return [mailbox for mailbox in self.visible if address in (None, mailbox.address.lower())]
@@ -76,7 +77,7 @@ async def export_audit(services: Services, user: str, address: str | None, days:
         desk = reach.own.get(entry.desk_id or 0)
         return bool(desk and (desk.private_to == user or not desk.was_private_at(entry.settled_at)))
 
-    pieces = export(services.db, services.team_id, format, desk_ids=desk_ids, since=since, shows_text=shows_text)
+    pieces = export(services, format, desk_ids=desk_ids, since=since, shows_text=shows_text)
     data = "".join([piece async for piece in pieces]).encode() or b"\n"
     name = f"countersign-audit-{datetime.now(UTC):%F}.{'csv' if format == 'csv' else 'jsonl'}"
     dm = await services.people.dm(user)
@@ -87,18 +88,22 @@ async def export_audit(services: Services, user: str, address: str | None, days:
 async def stats_command(services: Services, command: Command, rest: str) -> Message:
     if not (wanted := Wanted.parse(rest)):
         return says("Write it like `/inbox stats support@example.com 7 days`. Each part is optional.")
-    if not (visible := (await _reach(services, command.user)).mailboxes_named(wanted.address)):
-        return _nothing_to_show(wanted)
-    since = datetime.now(UTC) - timedelta(days=wanted.days)
-    return history.stats(wanted.days, [(m, await trail.figures(services.db, m.id, m.desk_id, since)) for m in visible])
+    by_address: dict[str, list[Mailbox]] = {}
+    for mailbox in (await _reach(services, command.user)).mailboxes_named(wanted.address):
+        by_address.setdefault(mailbox.address.lower(), []).append(mailbox)
+    since, rows = datetime.now(UTC) - timedelta(days=wanted.days), []
+    for same in by_address.values():
+        if wanted.address or not same[-1].removed_at or same[-1].removed_at > since:
+            rows.append((same[-1], await trail.figures(services.db, [each.desk_id for each in same], since)))
+    return history.stats(wanted.days, rows) if rows else _nothing_to_show(wanted)
 
 
 async def _reach(services: Services, user: str) -> Reach:
     every = await desks.every(services.db, services.team_id)
     own = {desk.id: desk for desk in every if await is_approver(services, user, desk, max_age=1)}
     admin = await is_admin(services, user)
-    connected = await mailboxes.connected(services.db, services.team_id)
-    return Reach(own, admin, [mailbox for mailbox in connected if admin or mailbox.desk_id in own])
+    known = await mailboxes.ever_connected(services.db, services.team_id)
+    return Reach(own, admin, [mailbox for mailbox in known if admin or mailbox.desk_id in own])
 
 
 def _nothing_to_show(wanted: Wanted) -> Message:

@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Callable, Collection
 from datetime import datetime
 from typing import Any, Literal
 
+from bot.services import Services
+from bot.teams.names import Names
 from store import trail
-from store.database import Sql
 from store.trail import Entry
 
 Format = Literal["csv", "json"]
@@ -16,12 +17,12 @@ Format = Literal["csv", "json"]
 COLUMNS = (
     *("id", "at", "event", "actor", "mailbox", "desk", "approval", "version", "tool", "detail"),
     *("to", "cc", "subject", "text", "words"),
+    *("actor_name", "names"),
 )
 
 
 async def export(
-    sql: Sql,
-    team_id: str,
+    services: Services,
     format: Format,
     *,
     desk_ids: list[int] | None = None,
@@ -32,11 +33,12 @@ async def export(
     if format == "csv":
         # Without a byte order mark, Excel reads UTF-8 as the machine's own code page.
         yield "\ufeff" + _csv_line(COLUMNS)
-    after = 0
-    while entries := await trail.page(sql, team_id, desk_ids=desk_ids, since=since, after=after):
+    after, names = 0, Names(services)
+    while entries := await trail.page(services.db, services.team_id, desk_ids=desk_ids, since=since, after=after):
         after = entries[-1].id
         for entry in entries:
             row = _row(entry, with_text=shows_text(entry))
+            row |= {"actor_name": await names.of(entry.actor or ""), "names": await names.within(entry.detail)}
             if format == "json":
                 yield json.dumps(row) + "\n"
             else:

@@ -38,7 +38,7 @@ _EVENTS = {
     "failed": "Version {version} failed to go out",
     "unknown": "It is not known whether version {version} went out",
 }
-_AROUND = 12  # unchanged words and spaces kept on each side of a change
+_AROUND = 6  # unchanged words kept on each side of a change
 
 
 def history_modal(title: str, entries: Sequence[Entry]) -> Block:
@@ -89,15 +89,25 @@ def _changes(before: dict[str, Any] | None, after: dict[str, Any]) -> list[Block
 
 def difference(old: str, new: str) -> list[Block]:
     """Removed words struck out and added words in bold, with a little of what is around them."""
-    a, b = (re.findall(r"\s+|\S+", text) for text in (old, new))
+    # Spaces are not compared: they would match between any two words, and chop a rewritten sentence up.
+    a, b = (re.findall(r"\n|\S+", text) for text in (old, new))
     spans: list[Block] = []
-    for tag, i, j, k, m in difflib.SequenceMatcher(None, a, b, autojunk=len(a) > 2000).get_opcodes():
+    for tag, i, j, k, m in difflib.SequenceMatcher(None, a, b, autojunk=len(a) > 1000).get_opcodes():
         if tag == "equal":
-            same = a[i:j] if j - i <= 3 * _AROUND else [*a[i : i + _AROUND], " … ", *a[j - _AROUND : j]]
-            spans.append(span(clip("".join(same), 400)))
+            same = a[i:j] if j - i <= 3 * _AROUND else [*a[i : i + _AROUND], "…", *a[j - _AROUND : j]]
+            parts = [span(_joined(same, 400))]
         else:
-            spans += [span(clip("".join(a[i:j]), 1200), "strike"), span(clip("".join(b[k:m]), 1200), "bold")]
+            # A line break that is added or removed would not show.
+            removed, added = (words if any(map(str.strip, words)) else ["↵"] * len(words) for words in (a[i:j], b[k:m]))
+            parts = [span(_joined(removed, 1200), "strike"), span(_joined(added, 1200), "bold")]
+        for part in (each for each in parts if each["text"]):
+            is_apart = not spans or spans[-1]["text"].endswith("\n") or part["text"].startswith("\n")
+            spans += [part] if is_apart else [span(" "), part]
     return spans if len(spans) <= 150 else [*spans[:150], span(" … and more")]
+
+
+def _joined(words: list[str], limit: int) -> str:
+    return clip(re.sub(r" ?\n ?", "\n", " ".join(words)), limit)
 
 
 def _text(value: object) -> str:
@@ -118,7 +128,8 @@ def stats(days: int, rows: Sequence[tuple[Mailbox, Figures]]) -> Message:
             )
         if each.filled_in:
             lines.append(f"Sent with only blanks filled in: {each.filled_in}")
-        blocks.append(rich(span(mailbox.address, "bold"), "\n" + "\n".join(lines)))
+        gone = " (disconnected)" if mailbox.removed_at else ""
+        blocks.append(rich(span(mailbox.address, "bold"), "\n".join([gone, *lines])))
     if rows[45:]:
         blocks.append(small(f"{len(rows) - 45} more. Name one, as in /inbox stats {rows[45][0].address}."))
     return Message("Mailbox figures", blocks)

@@ -1,6 +1,5 @@
 """`/inbox settings`. An owner may change their mailbox, and an admin any shared one: only its owner can share one."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -11,7 +10,6 @@ from bot.services import Services
 from bot.setup.rules import Rule, is_group
 from bot.setup.timers import Timers
 from bot.slack.blocks import Message, says
-from bot.slack.client import SLACK_ERRORS
 from bot.slack.forms import changed, notice_modal
 from bot.slack.payloads import Click, Command, Payload, Submission, field_errors, plain
 from bot.slack.people import channel_facts, is_wider
@@ -19,6 +17,7 @@ from bot.slack.text import escape, mention
 from bot.teams import settings_forms
 from bot.teams.channels import warn_owner
 from bot.teams.desk_settings import Unmeetable, check_desk, check_not_repeated, check_rule, first_fault, save_desk
+from bot.teams.names import group_handles
 from bot.teams.views import AUDIENCES
 from store import desks, mailboxes, posts
 from store.database import Sql
@@ -43,7 +42,7 @@ async def settings_command(services: Services, command: Command, rest: str) -> M
 
 async def open_settings(services: Services, click: Click) -> None:
     found = await _manageable(services, click.user, int(click.value))
-    view = settings_forms.settings_modal(*found, await _groups(services)) if found else notice_modal(_NOT_YOURS)
+    view = settings_forms.settings_modal(*found, await group_handles(services)) if found else notice_modal(_NOT_YOURS)
     await open_modal(services, click, view)
 
 
@@ -55,7 +54,7 @@ async def open_rules(services: Services, click: Click) -> None:
 async def open_new_rule(services: Services, click: Click) -> None:
     view = notice_modal(_NOT_YOURS)
     if click.view and (found := await _manageable(services, click.user, int(click.value))):
-        tools, groups = services.routes.outgoing_tools, await _groups(services)
+        tools, groups = services.routes.outgoing_tools, await group_handles(services)
         view = settings_forms.rule_modal(found[0], tools, groups, click.view["id"])
     await open_modal(services, click, view)
 
@@ -149,13 +148,6 @@ async def _manageable(services: Services, user: str, mailbox_id: int) -> tuple[M
     if mailbox.removed_at or not (mailbox.owner == user or (mailbox.channel and await is_admin(services, user))):
         return None
     return mailbox, await desks.get(services.db, services.team_id, mailbox.desk_id)
-
-
-async def _groups(services: Services) -> dict[str, str]:
-    """The handles of the user groups, by id. Empty if Slack gives none, as on a free plan."""
-    with suppress(*SLACK_ERRORS):
-        return {each["id"]: each["handle"] for each in (await services.slack.call("usergroups.list"))["usergroups"]}
-    return {}
 
 
 def _approvers(form: Submission) -> list[str]:

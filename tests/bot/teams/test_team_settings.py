@@ -6,8 +6,10 @@ import json
 
 import pytest
 
+from bot.mail.disconnect import disconnect_mailbox
 from bot.playground.slack.workspace import BOT_USER_ID
 from bot.teams.desk_settings import Unmeetable
+from bot.teams.history import difference
 from store import desks
 from tests.support.model import drafts
 from tests.support.team import ADDRESS, CHANNEL, support_team
@@ -116,6 +118,8 @@ async def test_the_command_line_sets_a_policy_and_exports_the_trail(world):
         ("done", None),
     ]
     assert rows[-2]["detail"]["voters"] == ["U0FAY", "U0GIL"]
+    assert (rows[-2]["actor_name"], rows[-2]["names"]) == ("Gil Amar", {"U0FAY": "Fay Wong", "U0GIL": "Gil Amar"})
+    assert rows[0]["names"] == {"S0SUPPORT": "support"}
 
 
 async def test_history_the_export_and_stats_tell_what_happened_to_those_who_may_know(world):
@@ -144,6 +148,40 @@ async def test_history_the_export_and_stats_tell_what_happened_to_those_who_may_
     stats = await team.ana.runs(f"/inbox stats {ADDRESS} 7 days")
     for figure in ("2 received · 2 sent", "under a minute", "Sent unedited: 50%"):
         assert figure in stats.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        ("Thanks for writing. Bye", "We refunded it. Bye", "~Thanks for writing.~ *We refunded it.* Bye"),
+        ("Hi Ben, yes", "Hi Ben,\nyes please", "Hi Ben, *↵* yes *please*"),
+        ("Hi,\n\nno", "Hi,\n\nyes", "Hi,\n\n~no~ *yes*"),
+    ],
+)
+def test_a_change_is_shown_in_whole_phrases_with_space_between(old, new, shown):
+    marks = [{"strike": "~", "bold": "*"}.get(next(iter(each.get("style", "-"))), "") for each in difference(old, new)]
+    assert "".join(m + each["text"] + m for m, each in zip(marks, difference(old, new), strict=True)) == shown
+
+
+async def test_the_trail_and_stats_outlast_a_reconnect_and_name_the_people(robin, world):
+    await robin.clicks(await robin.receives(), "Approve")
+    await disconnect_mailbox(world.services, robin.mailbox)
+    assert "(disconnected)\n1 received · 1 sent" in (await robin.runs(f"/inbox stats {robin.address}")).text
+    assert "I am sending" in (await robin.runs(f"/inbox audit {robin.address}")).text
+
+    await robin.connects()
+    await robin.clicks(await robin.receives(), "Approve")
+    assert (await robin.runs("/inbox stats")).text.count("2 received · 2 sent") == 1
+    await robin.runs(f"/inbox audit {robin.address}")
+    rows = [row for row in csv.DictReader(io.StringIO(file_of(robin))) if row["event"] == "decided"]
+    assert [(row["actor"], row["actor_name"]) for row in rows] == [("U0ROBIN", "Robin Hale")] * 2
+
+    # Whoever has the address next sees nothing of Robin's time.
+    await disconnect_mailbox(world.services, robin.mailbox)
+    ana = await world.person("Ana Reyes").connects(robin.address)
+    assert "0 received" in (await ana.runs(f"/inbox stats {robin.address}")).text
+    await ana.runs(f"/inbox audit {robin.address}")
+    assert "U0ROBIN" not in file_of(ana)
 
 
 async def test_the_audit_record_cannot_be_changed(robin, world):
