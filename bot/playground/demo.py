@@ -1,6 +1,6 @@
 """Runs the whole product with stand-ins for Slack and the mail server, in a folder that is deleted afterwards.
 
-Of the user's own settings it takes only those about models.
+Of the user's own settings it takes only those about models, and those that `/inbox connect` may ask for.
 """
 
 import asyncio
@@ -37,6 +37,7 @@ from store.embedded import embedded_postgres
 
 _USUAL_PORT = 8765
 _POLL_SECONDS = 0.25
+_FOR_CONNECTING = ("allow_private_hosts", "google", "microsoft")
 _OFFLINE = {
     "name": "Offline model: simple rules, no AI",
     "about": "No model is set, so keyword rules and stock phrases stand in for one. Everything else is the real "
@@ -88,9 +89,11 @@ async def running_demo(port: int | None, mail: Path | None) -> AsyncIterator[tup
 
 def _settings(theirs: Settings, offline: str | None, slack: LocalSlack, database: str, home: Path) -> Settings:
     model: dict[str, Any] = {name: value for name, value in theirs if "openai" in name or "model" in name}
+    connecting = {name: value for name, value in theirs if any(word in name for word in _FOR_CONNECTING)}
     # Built without validation, which would read the environment again.
     return Settings.model_construct(
         **({"openai_base_url": offline, "countersign_model": "offline"} if offline else model),
+        **connecting,
         slack_bot_token=SecretStr(slack.bot_token),
         slack_app_token=SecretStr(slack.app_token),
         slack_api_url=slack.environment["SLACK_API_URL"],

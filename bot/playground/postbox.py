@@ -17,13 +17,14 @@ from agent.connectors.local.folder_files import list_mail
 from agent.mail.message import Address, Mail, Unreadable
 from agent.mail.reader import read_mail
 
-Folder = Literal["inbox", "sent"]
+Folder = Literal["inbox", "sent", "drafts"]
 
 
 class Postbox:
     def __init__(self, root: Path, me: Address, owner: str, channel: str | None = None) -> None:
         self.me, self.owner, self.channel = me, owner, channel
         self.folders: dict[Folder, Path] = {"inbox": root / "inbox", "sent": root / "sent"}
+        self.folders["drafts"] = self.folders["sent"] / "Drafts"
         self.calendar = root / "calendar.ics"
         self._numbers = itertools.count(1)
         self._read: dict[tuple[Folder, str], Mail] = {}

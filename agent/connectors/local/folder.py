@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from agent.connectors.account import (
     Arrival,
@@ -207,6 +207,17 @@ class FolderAccount(MailAccount):
             yield
         except OSError as error:
             raise Refused(f"Cannot write to {self._outbox}: {error.strerror}.") from error
+
+
+def marks_on(outbox: Path, refs: Collection[str]) -> dict[str, tuple[bool, list[str]]]:
+    """For each of these mails, whether it was archived, and its labels."""
+    marks = sorted(file.name for file in (outbox / ".marks").glob("*"))
+    found = {}
+    for ref in refs:
+        label = _mark_name(ref, "label-")
+        labels = [unquote(each.removeprefix(label)) for each in marks if each.startswith(label)]
+        found[ref] = (_mark_name(ref, "archived") in marks, labels)
+    return found
 
 
 def _mark_name(ref: str, mark: str) -> str:

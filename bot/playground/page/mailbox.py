@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from email.utils import getaddresses
 
+from agent.connectors.local.folder import marks_on
 from agent.mail.addresses import is_address
 from bot.playground.postbox import Folder, Postbox, readable, write_mail
 from bot.playground.slack.limits import Json
@@ -15,18 +16,26 @@ def overview(box: Postbox, now: datetime) -> Json:
     def listed(folder: Folder) -> list[Json]:
         fields = {"sender", "to", "subject", "date"}
         return [
-            {"key": key, "preview": mail.text[:140], **mail.model_dump(mode="json", include=fields)}
+            {"folder": folder, "key": key, "preview": mail.text[:140], **mail.model_dump(mode="json", include=fields)}
             for key, mail in box.mails(folder).items()
         ]
 
+    received: dict[str, list[Json]] = {"inbox": [], "archive": []}
+    inbox, sent = listed("inbox"), listed("sent")
+    marks = marks_on(box.folders["sent"], [each["key"] for each in (*inbox, *sent)])
+    for each in (*inbox, *sent):
+        each["labels"] = marks[each["key"]][1]
+    for each in inbox:
+        received["archive" if marks[each["key"]][0] else "inbox"].append(each)
     today = now.replace(hour=0, minute=0, second=0, microsecond=0)
     events = box.events(today, today + _AGENDA)
     return {
         "address": box.me.address,
         "owner": box.owner,
         "channel": box.channel,
-        "inbox": listed("inbox"),
-        "sent": listed("sent"),
+        **received,
+        "drafts": listed("drafts"),
+        "sent": sent,
         "calendar": events
         and [{"title": each.title, "start": each.start.isoformat(), "end": each.end.isoformat()} for each in events],
     }

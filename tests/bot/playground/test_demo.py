@@ -2,14 +2,20 @@
 
 import json
 import re
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
 from playwright.async_api import expect
 
+from agent.connectors.local.folder import FolderAccount
 from bot.playground import samples
 from bot.playground.cast import ROBINS_MAIL
-from bot.setup.settings import SetupError
+from bot.playground.demo import _settings
+from bot.playground.page.mailbox import overview
+from bot.playground.postbox import Postbox
+from bot.setup.settings import Settings, SetupError
 from tests.support.browser import CHROMIUM, NO_CHROMIUM, browsing, button, card, demo, watching
 from tests.support.mails import mail
 from tests.support.model import ScriptedModel, drafts
@@ -91,6 +97,33 @@ async def test_the_demo_takes_your_mail_and_model_but_not_your_slack_or_database
     assert not their_slack.calls
     assert sorted(path.name for path in tmp_path.rglob("*")) == [".env", "mail", "one.eml"]
     assert (folder / "one.eml").read_bytes() == raw
+
+
+async def test_the_mail_pane_shows_what_was_archived_labelled_and_saved(tmp_path):
+    box = Postbox(tmp_path, ROBINS_MAIL, "U0ROBIN")
+    for subject in ("Stays", "Goes"):
+        box.put(mail(subject=subject))
+    refs = {each.subject: key for key, each in box.mails("inbox").items()}
+    account = FolderAccount(box.folders["inbox"], box.folders["sent"])
+    await account.archive(refs["Goes"], None)
+    await account.label(refs["Stays"], None, "Q3/Büro <b>")
+    await account.save_draft(SimpleNamespace(message_id="<d@acme.example>", raw=mail(subject="Unsent")))
+
+    shown = overview(box, datetime.now(UTC))
+    assert {name: [each["subject"] for each in shown[name]] for name in ("inbox", "archive", "drafts", "sent")} == {
+        "inbox": ["Stays"],
+        "archive": ["Goes"],
+        "drafts": ["Unsent"],
+        "sent": [],
+    }
+    assert (shown["inbox"][0]["labels"], shown["archive"][0]["labels"]) == (["Q3/Büro <b>"], [])
+
+
+def test_the_demo_keeps_the_settings_that_connecting_a_mailbox_asks_for(tmp_path):
+    given = {"countersign_allow_private_hosts": True, "countersign_google_client_id": "ours"}
+    slack = SimpleNamespace(bot_token="b", app_token="a", environment={"SLACK_API_URL": "local"})
+    settings = _settings(Settings(_env_file=None, **given), "offline", slack, "database", tmp_path)
+    assert {name: getattr(settings, name) for name in given} == given
 
 
 def test_only_the_newest_of_a_large_archive_gets_cards(tmp_path):

@@ -7,7 +7,8 @@ import { ask, toast } from "./overlays.js";
 import { act, change, request, state } from "./state.js";
 import { scan } from "./text.js";
 
-const view = { address: null, folder: "inbox", open: null, sent: 0 };
+const view = { address: null, folder: "inbox", open: null, sent: 0, drafts: 0 };
+const FOLDERS = { inbox: "Inbox", archive: "Archive", drafts: "Drafts", sent: "Sent", calendar: "Calendar" };
 
 /** The open channel's mailbox, or else the person's own, or else the first one that they share. */
 function currentBox() {
@@ -79,25 +80,34 @@ for (const name of ["dragover", "dragleave", "drop"]) {
   });
 }
 
-function mailRow(mail) {
-  const other = (view.folder === "sent" ? mail.to[0] : mail.sender) ?? {};
+const isOutgoing = () => ["sent", "drafts"].includes(view.folder);
+
+function mailRow({ folder, key, labels = [], ...mail }) {
+  const other = (isOutgoing() ? mail.to[0] : mail.sender) ?? {};
   const who = other.name || other.address || "Unknown";
-  const onclick = async () => look({ open: await request(`mail?${query({ folder: view.folder, key: mail.key })}`) });
+  const onclick = async () => {
+    const whole = await request(`mail?${query({ folder, key })}`);
+    look({ open: whole && { ...whole, labels } });
+  };
   return h(
     "button.letter",
     { onclick },
     avatar({ real_name: who }),
-    h("b", view.folder === "sent" && "To: ", who),
+    h("b", isOutgoing() && "To: ", who),
     h("time", mail.date && brief(new Date(mail.date))),
     h("span", mail.subject || "(no subject)"),
-    h("small", mail.preview),
+    h(
+      "small",
+      labels.map((label) => h("span.label", label)),
+      mail.preview,
+    ),
   );
 }
 
 const quoted = ([lines]) => h("blockquote", lines.replace(/^> ?/gm, ""));
 
 function reading(mail) {
-  const other = view.folder === "sent" ? mail.to[0] : mail.sender;
+  const other = isOutgoing() ? mail.to[0] : mail.sender;
   const subject = /^re:/i.test(mail.subject) ? mail.subject : `Re: ${mail.subject}`;
   const sender = other?.name ? `"${other.name.replace(/["\\]/g, "")}" <${other.address}>` : other?.address;
   const answer = () => writeMail({ sender, subject, parents: [...mail.parents, mail.message_id].filter(Boolean) });
@@ -107,6 +117,7 @@ function reading(mail) {
     Cc: mail.cc.map(named).join(", "),
     Date: mail.date && `${dayName(new Date(mail.date))}, ${clock(new Date(mail.date))}`,
     Attached: mail.attachments.join(", "),
+    Labels: mail.labels.join(", "),
   };
   return h(
     "article.reading",
@@ -121,6 +132,7 @@ function reading(mail) {
     ),
     h(".text", { dir: "auto" }, scan(mail.full_text, /(?:^>.*\n?)+/gm, quoted, String)),
     sender &&
+      view.folder !== "drafts" &&
       h(
         "button.button",
         { onclick: answer },
@@ -149,18 +161,18 @@ export function showMailbox() {
   if (!box) return;
   if (box.address !== view.address) Object.assign(view, { address: box.address, folder: "inbox", open: null });
   else if (box.sent.length > view.sent) Object.assign(view, { folder: "sent", open: null });
-  view.sent = box.sent.length;
+  else if (box.drafts.length > view.drafts) Object.assign(view, { folder: "drafts", open: null });
+  Object.assign(view, { sent: box.sent.length, drafts: box.drafts.length });
   redraw(byId("mailbox-head"), box.address, () => [
     h("h2", icon("mail"), h("span", box.address)),
     h("button.button", { onclick: () => writeMail() }, icon("pen"), "Write a mail"),
   ]);
-  const folders = Object.entries({ inbox: "Inbox", sent: "Sent", calendar: "Calendar" }).filter(
-    ([folder]) => box[folder],
+  // Archive and Drafts appear with their first mail.
+  const folders = Object.keys(FOLDERS).filter((folder) => box[folder] && (box[folder].length || EMPTY[folder]));
+  const count = (folder) => folder !== "calendar" && box[folder].length;
+  redraw(byId("mailbox-tabs"), [view.folder, box.address, folders, folders.map(count)], () =>
+    folders.map((folder) => tab(FOLDERS[folder], folder === view.folder, () => look({ folder }), count(folder))),
   );
-  redraw(byId("mailbox-tabs"), [view.folder, box.address, box.inbox.length, box.sent.length], () => {
-    const count = (folder) => folder !== "calendar" && box[folder].length;
-    return folders.map(([folder, label]) => tab(label, folder === view.folder, () => look({ folder }), count(folder)));
-  });
   const items = box[view.folder];
   redraw(byId("mailbox-body"), [view.folder, view.open ?? items], () => {
     if (view.open) return reading(view.open);
