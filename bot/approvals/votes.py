@@ -31,7 +31,7 @@ async def as_a_vote(services: Services, card: Card, user: str, form: Block) -> B
         f"As it stands, this {'also ' * bool(count.counted)}needs approval from {listed(map(mention, awaited), 'or')}."
     )
     if others := [voter for voter in card.approval.voters if voter != user]:
-        words = f"If you change anything, {listed(map(mention, others))} must approve it again."
+        words = f"Any change clears the approval of {listed(map(mention, others))}, so it would not go out yet."
     labelled = form | {"submit": plain("Approve" if count.counted else "Save the edit")}
     explained = labelled | {"blocks": [section(words) | {"block_id": ONLY_A_VOTE}, *form["blocks"]]}
     return explained if fits_a_modal(explained) else labelled

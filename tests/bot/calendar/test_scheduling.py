@@ -16,6 +16,7 @@ from tests.support.calendars import DavProxy, event, ics, radicale
 from tests.support.mails import attaching, mail
 from tests.support.model import calls, drafts, says, text_of
 from tests.support.talking import offered, use_the_offline_model
+from tests.support.team import support_team
 from tests.support.world import eventually
 
 LONDON = ZoneInfo("Europe/London")
@@ -341,3 +342,12 @@ async def test_a_meeting_asked_for_in_the_dm_closes_when_its_attendee_writes_aga
     assert "Approve" in card.buttons
     await robin.receives(mail("Sorry, I must call it off.", answering=asked))
     assert "the sender wrote again" in card.text and not card.buttons and dav.meetings() == []
+
+
+async def test_a_meetings_form_does_not_promise_to_schedule_on_one_of_two_votes(world):
+    team = await support_team(world, quorum=2)
+    (world.folder / "team.ics").write_bytes(ics())
+    await update_mailbox(world.services, team.robin.mailbox, config={"ics": str(world.folder / "team.ics")})
+    world.model.will("tools", CHECKS, proposes(at(10)))
+    form = await team.ana.clicks(await team.receives(mail(ASKS)), "Edit")
+    assert (form.view["title"]["text"], form.view["submit"]["text"]) == ("Edit meeting", "Approve")

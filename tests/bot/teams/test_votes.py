@@ -36,7 +36,7 @@ async def test_an_approver_hears_that_an_edit_a_redraft_or_a_failed_send_cleared
         return [each.text for each in team.ana.thread(card) if "your approval was cleared" in each.text]
 
     await team.ana.clicks(card, "Approve")
-    assert "<@U0ANA> must approve it again" in (await team.bo.clicks(card, "Edit")).text
+    assert "clears the approval of <@U0ANA>" in (await team.bo.clicks(card, "Edit")).text
     await team.bo.submits(Body="Bo's words")
     await team.ana.says("@countersign shorter", under=card)
     world.smtp.faults.append("550 No")
