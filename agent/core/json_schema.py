@@ -25,8 +25,8 @@ _KINDS = {
 _ADVICE = {
     "minimum": "This is below the minimum of {}. Write a larger number",
     "maximum": "This is above the maximum of {}. Write a smaller number",
-    "exclusiveMinimum": "Write a number above {}",
-    "exclusiveMaximum": "Write a number below {}",
+    "exclusiveMinimum": "Write a number above the minimum of {}",
+    "exclusiveMaximum": "Write a number below the maximum of {}",
     "multipleOf": "Write a multiple of {}",
     "minLength": "This is too short. The fewest characters allowed is {}",
     "maxLength": "This is too long. The most characters allowed is {}",
