@@ -101,7 +101,7 @@ async def test_choosing_is_one_vote_of_two(world):
     world.model.will("tools", offers())
     card = await robin.receives()
     stale = card.frozen()
-    await robin.clicks(card, "Send “Not now”")
+    await robin.clicks(card, "Approve “Not now”")
     assert sent(world) == [] and "count us in" not in card.text and "Not this quarter" in card.text
     await ana.clicks(stale, "Send “Yes”")
     assert "older version" in ana.whispers[-1].text
