@@ -11,13 +11,13 @@ from datetime import UTC, date, datetime, time, timedelta
 import recurring_ical_events
 from icalendar import Calendar, Component, vPeriod
 
+from agent.calendar.lines import TIMING, mended, unfolded
 from agent.calendar.zones import UnknownZone, Zones, all_of, moment, time_of
 from agent.connectors.calendar import Busy
 from agent.connectors.errors import Refused
 from agent.mail.charsets import decode
 
 _DAY = timedelta(days=1)
-_TIMING = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID"}
 _NOMINAL_DAYS, _EXACT_SECONDS = "X-COUNTERSIGN-DAYS", "X-COUNTERSIGN-SECONDS"
 
 
@@ -48,8 +48,8 @@ def in_order(events: Iterable[Busy]) -> list[Busy]:
 
 
 def parse(raw: bytes) -> list[Component]:
-    # Lines are folded by bytes, sometimes in the middle of a character. UTF-16 is left for the parser to unfold.
-    text = decode(raw if b"\0" in raw[:4] else re.sub(rb"\r?\n[ \t]", b"", raw), "utf-8").strip()
+    is_wide = b"\0" in raw[:4]  # UTF-16 cannot be unfolded byte by byte.
+    text = "\n".join(mended(decode(unfolded(decode(raw).encode() if is_wide else raw), "utf-8")))
     if not text.upper().startswith("BEGIN:VCALENDAR"):
         raise UnreadableCalendar("It is not an iCalendar file.")
     if len(re.findall(r"^BEGIN:", text, re.I | re.M)) != len(re.findall(r"^END:", text, re.I | re.M)):
@@ -78,7 +78,7 @@ def _occurrences(
         return
     alone = Calendar()
     for event in series:
-        if any(name is None or name.upper() in _TIMING for name, _ in event.errors):
+        if any(name is None or name.upper() in TIMING for name, _ in event.errors):
             raise ValueError("A line that may hold its time is broken.")
         if "DTSTART" not in event and _cancelled(event):
             event["DTSTART"] = event["RECURRENCE-ID"]

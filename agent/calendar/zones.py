@@ -32,9 +32,6 @@ class Zones:
             for line in all_of(event, name):
                 zone = self._zone(str(line.params["TZID"])) if "TZID" in line.params else None
                 for value in getattr(line, "dts", [line]):
-                    at_midnight = isinstance(value.dt, datetime) and value.dt.time() == time()
-                    if at_midnight and line.params.get("VALUE") == "DATE":
-                        value.dt = value.dt.date()
                     value.dt = self._placed(value.dt, zone)
 
     def _placed(self, value: Any, zone: tzinfo | None) -> Any:

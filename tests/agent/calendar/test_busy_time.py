@@ -233,3 +233,32 @@ def test_files_as_programs_write_them():
     assert "Secret" not in day_of(ics(daily("SUMMARY:Secret", "CLASS:PRIVATE")), "2027-03-01").as_text()
     published = "BEGIN:VFREEBUSY\r\nFREEBUSY:20270301T090000Z/PT1H,20270301T130000Z/20270301T133000Z\r\nEND:VFREEBUSY"
     assert busy(ics(published), "2027-03-01") == "10:00-11:00 14:00-14:30"
+
+
+@pytest.mark.parametrize(
+    "bend",
+    [
+        lambda raw: raw.replace(b"\r\n", b" \t\r\n"),
+        lambda raw: raw.replace(b"\r\n", b"\r"),
+        lambda raw: raw.replace(b"\r\n", b"\r\n\r\n"),
+        lambda raw: raw.replace(b"\r\n", b"\r\n  "),
+        lambda raw: raw.replace(b":VEVENT", b": vevent").replace(b"DTSTART", b"dtstart"),
+        lambda raw: raw.replace(b"FREQ=DAILY", b"FREQ=WEEKLY; BYDAY=MO, tu;"),
+        lambda raw: raw.replace(b"RRULE", b"EXDATE:20270308T090000Z, 20270309T090000Z\r\nRRULE"),
+        lambda raw: raw.replace(b"DTSTART", b"LOCATION:Shed\nBack door; ring\n\nEnd: 5 pm\nDuration: an hour\nDTSTART"),
+        lambda raw: raw.replace(b"DTSTART", b"DESCRIPTION:Notes\nStatus: cancelled\nTo do: weed\nDTSTART"),
+    ],
+)
+def test_lines_that_bend_the_standard_still_read_as_busy(bend):
+    assert busy(bend(ics(daily())), "2027-03-02") == "10:00-11:00"
+
+
+def test_a_broken_rule_is_not_taken_for_more_of_a_description():
+    assert not day_of(ics(at("20270301T1000", "20270301T1100", "SUMMARY:A", "RRULE FREQ=DAILY")), "2027-03-02").is_known
+
+
+@pytest.mark.parametrize(
+    "start", ["TZID=Atlantis:20270301", "TZID=Asia/Tokyo:20270301", "TZID=Atlantis;VALUE=DATE:20270301T000000"]
+)
+def test_a_date_needs_no_zone(start):
+    assert busy(ics(event(f"DTSTART;{start}")), "2027-03-01") == "00:00-00:00"
