@@ -1,45 +1,25 @@
 """Loads a Markdown or text FAQ as one memory for each question, and finds the entries that a draft used."""
 
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
 from agent.memory.book import MAX_TEXT, Book, Refused
+from agent.memory.faq_text import pairs
 from agent.memory.own_words import runs, words_of
 from store.database import Sql
 from store.memories import Content, Holder, Memory
 
 MAX_TITLE = 200
 
-_HEADING = re.compile(r"#{1,6}\s+(.+?)[\s#]*")
-_LABELLED = re.compile(r"[*_]*(?:Q|Question)\s?\d*[:.)][*_]*\s+(.+)", re.I)
-_ASKED = re.compile(r"(?:\d+[.)]\s+)?(.{3,200}[?？])[*_]*")
-_BOLD = re.compile(r"\*\*([^*]+)\*\*")
-_ANSWER = re.compile(r"^[*_]*(?:A|Answer)\s?\d*:[*_]*\s*", re.I)
-
 
 def entries(document: str) -> list[Content]:
-    """Questions are headings, `Q:` lines, or lines that ask something. With none, each paragraph is an entry."""
-    text = re.sub(r"(?m)^(\S.*)\n(?:={3,}|-{3,})\s*$", r"# \1", "\n".join(document.replace("\0", "").splitlines()))
-    sections: list[tuple[str, list[str]]] = [("", [])]
-    fenced, marked = False, False
-    for line in text.lstrip("\ufeff").split("\n"):
-        bare, (title, lines) = line.strip(), sections[-1]
-        fenced ^= bare.startswith("```")
-        sure = _HEADING.fullmatch(bare) or _LABELLED.fullmatch(bare)
-        # Under a heading that is itself a question, a line that asks something is part of the answer.
-        asked = None if marked and title.endswith("?") else _ASKED.fullmatch(bare) or _BOLD.fullmatch(bare)
-        if (found := sure or asked) and not fenced:
-            sections.append((found[1].strip("*_ "), []))
-            marked = bool(sure)
-        else:
-            lines.append(line)
-    pairs = [("", each) for each in re.split(r"\n\s*\n", "\n".join(sections[0][1]))]
-    pairs += [(title, _ANSWER.sub("", "\n".join(lines).strip())) for title, lines in sections[1:]]
+    """With no questions, each paragraph is an entry. Raises `Refused` for a question that has no answer."""
     found_entries, seen = [], Counter[str]()
-    for title, answer in pairs:
-        for part in textwrap.wrap(answer.strip(), MAX_TEXT, replace_whitespace=False, expand_tabs=False):
+    for title, answer in ((pair.question, pair.answer) for pair in pairs(document)):
+        if not answer:
+            raise Refused(f"“{title[:100]}” has no answer. Write one below it, or remove the question.")
+        for part in textwrap.wrap(answer, MAX_TEXT, replace_whitespace=False, expand_tabs=False):
             name = (title or " ".join(part.split()[:8]))[:MAX_TITLE]
             seen[key := " ".join(words_of(name))] += 1
             found_entries.append(entry(name if seen[key] == 1 else f"{name} ({seen[key]})", part))

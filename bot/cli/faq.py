@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def faq(
     address: Address,
-    file: Annotated[Path, typer.Argument(help="Markdown or text: each question on a line, with its answer below.")],
+    file: Annotated[Path, typer.Argument(help="Markdown or text: each question, with its answer after it.")],
     replace: Annotated[bool, typer.Option("--replace", help="Forget loaded entries that are not in the file.")] = False,
 ) -> None:
     """Load an FAQ for a mailbox's drafts to draw on. A question that is already there gets the new answer."""

@@ -3,6 +3,7 @@
 import pytest
 
 from agent.mail.message import Mail
+from agent.memory.book import Refused
 from agent.memory.faq import entries
 from agent.memory.letter import read_letter
 from agent.memory.own_words import what_changed
@@ -63,6 +64,67 @@ def test_an_faq_is_cut_at_its_questions(document):
         ("Can I return it?", "Yes.\nUnsure?\nAsk us."),
         ("Prices", "```\n# in euros\n```"),
     ]
+
+
+WAYS = [
+    "## {}\n{}",
+    "## {} {}",
+    "Q: {}\nA: {}",
+    "Q: {} A: {}",
+    "**Q:** {}\n**A:** {}",
+    "{}\n{}",
+    "{}\n\n{}",
+    "{} {}",
+    "{}\t{}",
+    "- {} - {}",
+    "3. {} {}",
+    "**{}**\n{}",
+    "**{}** {}",
+    "{}\n---\n{}",
+    "| Question | Answer |\n|---|---|\n| {} | {} |",
+    "<details><summary>{}</summary>{}</details>",
+]
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\n\n---\n\n"])
+def test_an_faq_may_write_each_entry_in_another_way(gap):
+    wanted = [("Can I return it?", "Yes, within 30 days."), ("Do you ship abroad?", "Only to Norway.")]
+    for first, second in ((first, second) for first in WAYS for second in WAYS):
+        document = f"# Help\n\n{first.format(*wanted[0])}{gap}{second.format(*wanted[1])}"
+        assert [(each.title, each.text) for each in entries(document)] == wanted, document
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "**Yes.**",
+        "**Always**",
+        "Yes.\n---",
+        "Is it unused?\nThen yes.",
+        "Yes.\nIs there anything else?",
+        "Yes.\n\nWe pay for it. Need a label? Ask us.",
+        "Yes.\n\n**Never send cash**",
+        "See https://x.example/r?id=1 for how.",
+        "| Item | Days |\n|---|---|\n| Lamp | 30 |",
+    ],
+)
+def test_an_answer_that_looks_like_something_else_is_kept(answer):
+    found = entries(f"## Can I return it?\n{answer}\n\n## Do you ship?\nNo.")
+    assert [each.text for each in found] == [answer.removesuffix("\n---"), "No."]
+
+
+def test_an_faq_in_a_script_without_spaces():
+    found = entries("可以退货吗？可以，三十天内。\n问：运费多少？答：免费。")
+    assert [(each.title, each.text) for each in found] == [
+        ("可以退货吗？", "可以，三十天内。"),
+        ("运费多少？", "免费。"),
+    ]
+
+
+@pytest.mark.parametrize("way", ["## {}", "Q: {}", "{}"])
+def test_a_question_with_no_answer_is_named(way):
+    with pytest.raises(Refused, match="“Is it safe\\?” has no answer"):
+        entries(f"# Need help?\n## Why?\nBecause.\n\n{way.format('Is it safe?')}\n\n## How?\nSo.")
 
 
 def test_an_faq_of_plain_paragraphs_or_long_answers_loses_nothing():
