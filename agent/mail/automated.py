@@ -25,6 +25,8 @@ _AUTO_REPLY_SUBJECT = re.compile(
     r"|automatická odpověď|автоматический ответ|автоответ|自动答复|自动回复|自動回覆|自動応答|자동 회신) ?[:：]",
     re.I,
 )
+_MAIL_SYSTEM = re.compile(r"mail(?:er)?daemon|postmaster|maildelivery(?:sub)?system|microsoftexchange[0-9a-f]{32}")
+_LIST_SOFTWARE = re.compile(r"x-(?:ml|list|mailman|majordomo|sympa|loop|beenthere)|mailing-list")
 _CAMPAIGN_HEADERS = ("x-campaign", "x-campaignid", "x-campaign-id", "x-mailchimp-id", "x-csa-complaints")
 
 
@@ -40,7 +42,8 @@ def is_automated(headers: Headers, sender: Address, reply_to: list[Address]) -> 
         or headers.keyword("content-type") == "multipart/report"
         or _AUTO_REPLY_SUBJECT.match(headers.text("subject", 100))
         or ("in-reply-to" in headers and headers.text("subject", 100).lower().startswith("out of office:"))
-        or is_mail_system(sender)
+        or is_mail_system(headers, sender)
+        or _is_list_server(headers, sender)
         or precedence in ("bulk", "junk")
         or any(name in headers for name in _CAMPAIGN_HEADERS)
     ):
@@ -52,15 +55,30 @@ def is_automated(headers: Headers, sender: Address, reply_to: list[Address]) -> 
         return True
     if submitted == "auto-generated":
         return listed or not any(_is_visitor(person, writer) and not _same_firm(person, writer) for person in reply_to)
-    return bool(_NO_REPLY.search(_local(writer))) and not any(
+    return is_no_reply(writer.address) and not any(
         _is_visitor(person, writer) and not (listed and person.address == sender.address) for person in reply_to
     )
 
 
-def is_mail_system(sender: Address) -> bool:
-    if re.fullmatch(r"mailer[._-]?daemon|postmaster|microsoftexchange[0-9a-f]{32}", _local(sender)):
-        return True
-    return bool(re.fullmatch(r"(?i)mailer-daemon\b.*|mail delivery (?:sub)?system", sender.name))
+def is_no_reply(address: str) -> bool:
+    return bool(_NO_REPLY.search(address.rpartition("@")[0].lower()))
+
+
+def is_mail_system(headers: Headers, sender: Address) -> bool:
+    """A mail server signs with its role, however that is spelled, with or without a domain, or with no sender."""
+    written = headers.text("from", 400)
+    names = [_local(sender), sender.name, *re.findall(r"<([^<>@]*)>", written)]
+    is_role = any(_MAIL_SYSTEM.fullmatch(re.sub(r"\(.*|[\W_]", "", name.lower())) for name in names)
+    return is_role or bool(re.search(r"<\s*@?\s*>$", written) and "@" not in written.rpartition("<")[0])
+
+
+def _is_list_server(headers: Headers, sender: Address) -> bool:
+    """Whether a list's own program wrote the mail, as when it refuses a post. It signs as the list, with a role."""
+    role = re.fullmatch(r"owner-(.+)|(.+)-(?:admin|owner|request|help|ctl)|listserv|majordomo|sympa", _local(sender))
+    if not role or "list-post" in headers or "x-google-group-id" in headers:
+        return False
+    is_named = f"<{role[1] or role[2]}." in headers.get("list-id").lower()
+    return not role.lastindex or is_named or any(_LIST_SOFTWARE.match(name) for name in headers.fields)
 
 
 def _is_team_alias(headers: Headers, writer: Address, precedence: str) -> bool:

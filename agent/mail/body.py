@@ -2,15 +2,16 @@
 
 import mimetypes
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agent.mail.charsets import clean, decode, one_line
-from agent.mail.limits import CUT, MAX_MARKUP, Allowance
+from agent.mail.limits import CUT, MAX_MARKUP, MAX_PARTS, Allowance
 from agent.mail.links import Link
+from agent.mail.pgp import ENCRYPTED, without_armour
 from agent.mail.smime import signed_content
 from agent.mail.structure import Part
-
-ENCRYPTED = "[This mail is encrypted. Open it in your mail program to read it.]"
+from agent.mail.transfer import without_uuencoded
+from agent.mail.winmail import open_winmail
 
 _SIGNATURE = re.compile(r"application/(?:x-)?(?:pkcs7|pgp)-signature|application/applefile")
 _PICTURE_DATA = re.compile(rb"""(?<=["'(=])data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=%\r\n]*+""")
@@ -42,6 +43,8 @@ class Body:
         """A `resource` is a part, such as a logo, that is there for the HTML beside it to use."""
         if part.type == "multipart/encrypted":
             self.texts.append(ENCRYPTED)
+        elif part.type == "application/pgp-encrypted" and part.content(100).lstrip().startswith(b"Version:"):
+            self.texts.append(ENCRYPTED)  # Exchange turns multipart/encrypted into multipart/mixed.
         elif part.type == "multipart/alternative":
             self._alternatives(part)
         elif part.children:
@@ -50,6 +53,8 @@ class Body:
                 self.add(child, resource=root is not None and child is not root)
         elif part.type.endswith("pkcs7-mime") or part.name.lower() == "smime.p7m":
             self._smime(part)
+        elif part.type.endswith("ms-tnef") or part.name.lower() == "winmail.dat":
+            self._winmail(part)
         elif part.type in _MAILS or part.name.lower().endswith(".eml"):
             self.mails.append(part)
             if part.name or part.attached:
@@ -97,7 +102,33 @@ class Body:
         else:
             self.files.append((part.name, part))
 
+    def _winmail(self, part: Part) -> None:
+        found, inside = open_winmail(part, self.allowance), Body(self.allowance, self.with_links)
+        if found.text:
+            inside.add(found.text)
+        # Outlook usually sends the same words as plain text too.
+        if _squeezed(inside.text[:1000])[:30] not in _squeezed(self.text[:10_000]):
+            self.texts += inside.texts
+            self.links += inside.links
+        self.hidden += inside.hidden
+        for file in found.files:
+            self.add(file)
+        if not found.whole or not (found.text or found.files or self.texts):
+            self.files.append((part.name or "winmail.dat", part))
+
+    def _take_out_files(self, part: Part) -> Part:
+        """Returns the text without the uuencoded files that are written into it."""
+        text, files = without_uuencoded(part.content(), MAX_PARTS)
+        self.allowance.parts -= len(files)
+        self.allowance.check()
+        charset = part.parameters.get("charset", "")
+        for name, content in files:
+            file = part.holding(content, "application/octet-stream", name=decode(name, charset))
+            self.files.append((file.name or "unnamed", file))
+        return replace(part.holding(text, part.type), parameters=part.parameters) if files else part
+
     def _text(self, part: Part) -> None:
+        part = self._take_out_files(part) if part.type == "text/plain" else part
         text, self._started = self._decoded(part), True
         if part.type == "text/html" or re.match(r"(?i)\s*<(?:!doctype html|html[ >])", text[:200]):
             from agent.mail.html import render  # lxml and tinycss2 are slow to import, and plain mail needs neither.
@@ -110,6 +141,7 @@ class Body:
             text = re.sub(r"<(<)|<param>[^<]*</param>|</?[\w-]{1,60}>", r"\1", text)
         elif part.parameters.get("format", "").lower() == "flowed":
             text = _unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
+        text = without_armour(text)
         if text.strip(" \t\n\xa0\u200b\ufffc"):
             self.texts.append(text.rstrip().lstrip("\n"))
         if self.allowance.cut_short and CUT not in self.texts:

@@ -12,6 +12,8 @@ _WIDER = {"big5": "cp950", "gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "eu
 _MAIL_ONLY = re.compile(r"(?:cp|ibm)\d+$|utf|iso|hz|euc|latin|mac|shift|johab")
 _SEVEN_BIT = ("iso2022", "utf-7", "hz")
 _BLIND_GUESS = 0.002
+# So little is written in these that a guess at one is nearly always wrong.
+_RARE = ("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16", "johab")
 
 _UNSAFE = re.compile("\x1b\\[[0-9;]{0,30}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 # Tag characters spell out ASCII invisibly. Their one honest use is the few that follow 🏴 in a regional flag.
@@ -39,7 +41,8 @@ def charset_of(data: bytes, label: str = "") -> str:
         return named
     import chardet  # Slow to import, and most mail never needs it.
 
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
+    era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    found = chardet.detect(data, encoding_era=era, exclude_encodings=_RARE, prefer_superset=True, compat_names=False)
     # Of a text like "£385" it can tell next to nothing.
     return (found["confidence"] > _BLIND_GUESS and found["encoding"]) or "cp1252"
 

@@ -96,7 +96,6 @@ class _Events:
 @dataclass
 class _Element:
     tag: str = ""
-    keys: set[str] = field(default_factory=set)
     look: Look = field(default_factory=Look)
     quotes: int = 0
     preformatted: bool = False
@@ -112,6 +111,7 @@ class _Page:
     def __init__(self, sheet: Sheet, with_links: bool) -> None:
         self._sheet, self._with_links = sheet, with_links
         self._open = [_Element()]
+        self._path: list[set[str]] = []
         self._ancestors: Counter[str] = Counter()
         self._lines: list[tuple[int, str]] = []
         self._line: list[str] = []
@@ -128,12 +128,13 @@ class _Page:
         parent = self._open[-1]
         keys = {tag, *(f".{name}" for name in attributes.get("class", "").lower().split())}
         keys.add(f"#{attributes.get('id', '').lower()}")
-        style = self._sheet.style_of(keys, self._ancestors, attributes)
-        element = _Element(tag, keys, parent.look.within(style), parent.quotes + _is_quote(tag, attributes, style))
+        style = self._sheet.style_of(keys, self._path, self._ancestors, attributes)
+        element = _Element(tag, parent.look.within(style), parent.quotes + _is_quote(tag, attributes, style))
         element.preformatted = parent.preformatted or tag == "pre" or style.get("white-space", "").startswith("pre")
         element.skipped = parent.skipped or tag in _NOT_TEXT
         element.struck = parent.struck or tag in ("s", "strike", "del") or _is_struck(style)
         self._open.append(element)
+        self._path.append(keys)
         for key in keys:
             self._ancestors[key] += 1
         if element.look.gone or element.skipped:
@@ -166,7 +167,7 @@ class _Page:
             if self._with_links and self._line and link.rstrip("/") not in "".join(self._line[-9:]):
                 self.write(f" <{link}>")
         element = self._open.pop()
-        for key in element.keys:
+        for key in self._path.pop():
             self._ancestors[key] -= 1
         if element.breaks:
             self._break(element.breaks)

@@ -28,6 +28,7 @@ class Allowance:
     markup: int = MAX_MARKUP
     elements: int = MAX_ELEMENTS
     style_checks: int = 3_000_000
+    winmail_values: int = 200_000
 
     @property
     def cut_short(self) -> bool:

@@ -31,6 +31,15 @@ class Attachment:
         return self.content_type.lower().startswith("text/calendar") and "method=" in self.content_type.lower()
 
 
+class Returned(BaseModel, frozen=True):
+    """What a bounce tells of the mail that did not arrive, besides its Message-ID."""
+
+    recipients: list[str] = []
+    """Those who were not reached, in lower case."""
+    subject: str | None = None
+    date: datetime | None = None
+
+
 class Mail(BaseModel, frozen=True):
     """Stored as JSON, so a new field needs a default."""
 
@@ -56,6 +65,9 @@ class Mail(BaseModel, frozen=True):
     automated: bool = False
     bounce_of: str | None = None
     """For a bounce, the Message-ID of the mail that did not arrive."""
+    returned: Returned | None = None
+    through_group: bool = False
+    """Whether `sender` is a group that passed the mail on under its own address. `reply_to` then has the writer."""
     hides_text: bool = False
     """Whether the HTML holds text that a person would not see, which is left out of `text` and `full_text`."""
 
@@ -68,7 +80,8 @@ class Mail(BaseModel, frozen=True):
     @property
     def authors(self) -> list[str]:
         """The addresses at which an answer reaches whoever wrote the mail, in lower case."""
-        return [person.address.lower() for person in (self.sender, *self.reply_to)]
+        people = self.reply_to if self.through_group else [self.sender, *self.reply_to]
+        return [person.address.lower() for person in people]
 
     @property
     def participants(self) -> list[Address]:

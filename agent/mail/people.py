@@ -42,9 +42,21 @@ def author(headers: Headers) -> Address:
     """Returns the mail's sender. If no header has an address, only the name is filled in."""
     if found := people(headers, "from"):
         return found[0]
-    name = headers.text("from", 200).strip('<>" ')
+    written = headers.text("from", 200)
+    name = (written.partition("<")[0] or written).strip('<>" ')
     stand_in = people(headers, "sender") or people(headers, "return-path")
     return Address(name=name, address=stand_in[0].address if stand_in else "")
+
+
+def behind_group(headers: Headers, sender: Address) -> Address | None:
+    """Who wrote the mail, if a group or list that passed it on put its own address in From."""
+    named = (people(headers, name) for name in ("x-original-from", "x-original-sender", "x-mailfrom"))
+    writer, group = next((found[0] for found in named if found), None), sender.address.lower()
+    if not writer or not group or writer.address.lower() == group:
+        return None
+    places = " ".join(headers.get(name)[:2000] for name in ("list-post", "mailing-list", "x-beenthere", "to", "cc"))
+    is_group = group in re.split(r"[\s<>:;,]+", places.lower())
+    return writer if is_group or f"<{group.replace('@', '.')}>" in headers.get("list-id").lower() else None
 
 
 def _parse(value: str) -> list[Address]:

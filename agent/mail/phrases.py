@@ -20,6 +20,13 @@ _PREFIX = f"(?:{_GATEWAY_TAG})*" + r"\[?%s(?: ?\[\d+]|\(\d+\))? ?[:：]"
 REPLY_SUBJECT = re.compile(_PREFIX % _REPLY, re.I)
 FORWARD_SUBJECT = re.compile(_PREFIX % _FORWARD + r"|.*\(fwd\)$", re.I)
 
+# The word before an attribution's date or name. It tells where one starts that shares a line with the writer's words.
+OPENER = _any(
+    """On, Am, Le, El, Em, No dia, Il, Op, Den, På, Dne, Dňa, Dana, W dniu, Dnia, Pe, În, Στις, Vào, Pada, 在,
+    בתאריך, في"""
+)
+NAME_OPENER = _any("Quoting, Excerpts from, Zitat von, Missatge de")
+
 WROTE = re.compile(
     r"\b"
     + _any(
@@ -109,5 +116,3 @@ SIGNATURE_START = re.compile(
     r"(?:confiden[tcz]i|privileged|vertraulich|intended (?:only|solely)).*",
     re.I,
 )
-
-LEADS_INTO_A_QUOTE = re.compile(r"[:：]$|\b(?:this|following|says|said|error|output)$", re.I)

@@ -12,7 +12,7 @@ from agent.mail.invitations import describe, uids_in
 from agent.mail.limits import CUT, MAX_BYTES, MAX_TEXT, Allowance
 from agent.mail.links import shown_links
 from agent.mail.message import Attachment, Mail, Unreadable, forwarded
-from agent.mail.people import author, people
+from agent.mail.people import author, behind_group, people
 from agent.mail.structure import Part, parse
 
 _MAIL_HEADERS = {"from", "to", "cc", "subject", "date", "message-id", "received", "content-type", "sender", "reply-to"}
@@ -67,6 +67,8 @@ def _read(root: Part, allowance: Allowance, with_links: bool) -> tuple[Mail, Bod
     headers = root.headers
     sender, subject = author(headers), headers.text("subject")
     reply_to, to, cc = (people(headers, name) for name in ("reply-to", "to", "cc"))
+    if writer := behind_group(headers, sender):
+        reply_to = [person for person in reply_to if person.address.lower() != sender.address.lower()] or [writer]
     message_id = next(iter(headers.ids("message-id")), None)
     parents = _parents(headers.ids("references"), headers.ids("in-reply-to"), message_id)
     body = Body(allowance, with_links)
@@ -74,12 +76,14 @@ def _read(root: Part, allowance: Allowance, with_links: bool) -> tuple[Mail, Bod
     own = _cut(body.text)
     names = [name for name, _ in body.files]
     hidden = bool(body.hidden)
-    if report := read_report(root, sender, own, allowance):
+    automated = is_automated(headers, sender, reply_to)
+    if report := read_report(root, sender, own, automated, allowance):
         text = full_text = report.text
     else:
         inner = [_inner(part, allowance, with_links) for part in body.mails]
         extras = [*_invitations(body), *(forwarded(mail) if mail else "" for mail in inner)]
-        new = new_text(own, Context(subject, bool(parents), [*to, *cc][:50], sender.name, body.coloured_answers[:100]))
+        context = Context(subject, bool(parents), [*to, *cc][:50], writer or sender, body.coloured_answers[:100])
+        new = new_text(own, context)
         text, full_text = (_cut("\n\n".join(filter(None, [start, *extras]))) for start in (new, own))
         names += [name for mail in inner if mail for name in mail.attachments]
         hidden = hidden or any(mail.hides_text for mail in inner if mail)
@@ -98,8 +102,10 @@ def _read(root: Part, allowance: Allowance, with_links: bool) -> tuple[Mail, Bod
         attachments=names,
         invites_to=uids_in(body.calendars[:10]),
         links=shown_links(body.links[:100], text),
-        automated=report is not None or is_automated(headers, sender, reply_to),
+        automated=report is not None or automated,
         bounce_of=report.failed_id if report else None,
+        returned=report.returned if report else None,
+        through_group=writer is not None,
         hides_text=hidden,
     )
     return mail, body

@@ -51,6 +51,11 @@ class Part:
         allowance.check()
         return parse(memoryview(self.content() if content is None else content), allowance, self.depth + 1)
 
+    def holding(self, content: bytes, kind: str, **parameters: str) -> "Part":
+        """A part for a text or a file that was packed into this one by other means than MIME."""
+        headers = Headers({"content-disposition": [b"attachment"]} if "name" in parameters else {})
+        return Part(headers, memoryview(content), self.depth + 1, kind, parameters)
+
     def walk(self) -> Iterator["Part"]:
         yield self
         for child in self.children:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import tinycss2
 from tinycss2.color4 import parse_color
@@ -26,6 +26,11 @@ _NUMBER = r"-?(?:\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})"
 _MATTERS = re.compile(
     r"!?(?:display|visibility|opacity|color|font(?:-size)?$|background|overflow|(?:max-)?(?:height|width)|position|left"
     r"|top|right|text-indent|margin|transform|clip|white-space|border(?:-left)?$)"
+)
+_SHOWS = re.compile(r"!?(?:display:(?!none).+|visibility:visible)")
+_PASSING = re.compile(r"::|:(?:hover|focus|active|checked|target|before|after)")
+_DESKTOP = re.compile(
+    r"media\s*(?:(?:only\s+)?(?:screen|all)\s*(?:and\s*)?)?(?:\(\s*min-width\s*:\s*\d{1,3}px\s*\)\s*)?"
 )
 
 
@@ -73,12 +78,27 @@ class Look:
         return self.background if not paint or _colour(paint) == "clear" else _colour(paint)
 
 
+class _Rule(NamedTuple):
+    rank: tuple[int, int, int, int]
+    own: set[str]
+    above: list[tuple[set[str], bool]]
+    """What the elements around it must be, from the inside out, each with whether it is the direct parent."""
+    style: Style
+
+    def fits_under(self, path: list[set[str]]) -> bool:
+        places = [len(path)]
+        for keys, is_parent in self.above:
+            near = (place - 1 for place in places if place) if is_parent else range(max(places, default=0))
+            places = [place for place in near if keys <= path[place]]
+        return bool(places)
+
+
 class Sheet:
-    """A mail's rules that select by tag, class, id and ancestors, without those for print or for some screens only."""
+    """A mail's rules that select by tag, class, id, parent and ancestors, but not those for print or phones."""
 
     def __init__(self, sheets: list[str], allowance: Allowance) -> None:
         self._allowance = allowance
-        self._rules: dict[str, list[tuple[tuple[int, int, int], list[str], list[str], Style]]] = {}
+        self._rules: dict[str, list[_Rule]] = {}
         self._parsed: dict[str, Style] = {"": {}}
         for order, rule in enumerate(rule for css in sheets for rule in _screen_rules(self._tokens(css))):
             self._add(tinycss2.serialize(rule.prelude), _declarations(rule.content), order)
@@ -99,27 +119,35 @@ class Sheet:
     def _add(self, selectors: str, whole: Style, order: int) -> None:
         whole = {name: value for name, value in whole.items() if _MATTERS.match(name)}
         self._spend(10 * (selectors.count(",") + 1))
-        paints = any("background" in name for name in whole)
+        # A selector that is only partly understood hides nothing. Its rule may still show text, or give it a background.
+        doubtful = {"background-image": "url()"} if any("background" in name for name in whole) else {}
+        doubtful |= {name: value for name, value in whole.items() if _SHOWS.fullmatch(f"{name}:{value}")}
         for written in selectors.split(",") if whole else ():
-            selector = re.sub(r"\[[^\[\]]*]|::?[\w-]+(?:\([^()]*\))?|[+~]", "", written[:300]).strip()
-            exact = selector == written.strip()
-            if not exact and not paints:
-                continue
-            # A selector that is only partly understood hides nothing, but its rule may give white text a background.
-            style = whole if exact else {"background-image": "url()"}
-            if re.fullmatch(r"[\w.#*>\s-]{1,200}", selector) and (steps := selector.replace(">", " ").split()):
-                own, ancestors = (re.findall(r"[.#]?[\w-]+", text) for text in (steps[-1], " ".join(steps[:-1])))
-                rank = selector.count("#"), selector.count("."), order
-                self._rules.setdefault(own[-1] if own else "*", []).append((rank, own, ancestors, style))
+            selector = re.sub(r"\[[^\[\]]*]|::?[\w-]+(?:\([^()]*\))?", "", written[:300])
+            selector = re.split("[+~]", selector)[-1].strip()
+            style = whole if selector == written.strip() else {} if _PASSING.search(written) else doubtful
+            if style and re.fullmatch(r"[\w.#*>\s-]{1,200}", selector):
+                found = re.findall(r"([^\s>]+)\s*(>?)", selector)
+                steps = [(set(re.findall(r"[.#]?[\w-]+", step)), bool(child)) for step, child in reversed(found)]
+                own = steps[0][0] if steps else set()
+                tags = sum(key[0] not in ".#" for keys, _ in steps for key in keys)
+                rank = selector.count("#"), selector.count(".") + written.count("[") + written.count(":"), tags, order
+                self._rules.setdefault(min(own, default="*"), []).append(_Rule(rank, own, steps[1:], style))
 
-    def style_of(self, keys: set[str], ancestors: Counter[str], attributes: dict[str, str]) -> Style:
-        """`keys` are the element's tag, `.classes` and `#id`; `ancestors` counts those of the elements around it."""
+    def style_of(
+        self, keys: set[str], path: list[set[str]], ancestors: Counter[str], attributes: dict[str, str]
+    ) -> Style:
+        """`keys` are the element's tag, `.classes` and `#id`.
+
+        `path` has those of each element around it, from the outside in, and `ancestors` counts them.
+        """
         rules = [rule for key in (*keys, "*") for rule in self._rules.get(key, ())]
         if not rules and not attributes:
             return {}
-        self._spend(sum(len(rule[3]) + len(rule[2]) + 3 for rule in rules))
-        matching = [rule for rule in rules if keys.issuperset(rule[1]) and all(ancestors[key] for key in rule[2])]
-        layers = [rule[3] for rule in sorted(matching, key=lambda rule: rule[0])]
+        self._spend(sum(len(rule.style) + len(rule.above) + 3 for rule in rules))
+        rules = [r for r in rules if r.own <= keys and all(ancestors[key] for step, _ in r.above for key in step)]
+        self._spend(sum(len(rule.above) for rule in rules) * len(path) // 8)
+        layers = [rule.style for rule in sorted(rules, key=lambda rule: rule.rank) if rule.fits_under(path)]
         style: Style = {}
         for layer in (_from_attributes(keys, attributes), *layers, self._inline(attributes.get("style", ""))):
             style |= layer
@@ -132,7 +160,7 @@ def _screen_rules(tokens: Any, depth: int = 0) -> Iterator[Any]:
             yield rule
         elif rule.type == "at-rule" and rule.content and depth < 2:
             condition = rule.at_keyword + tinycss2.serialize(rule.prelude)
-            if re.fullmatch(r"media\s+(only\s+)?(screen|all)\s*", condition):
+            if _DESKTOP.fullmatch(" ".join(condition.split())):
                 yield from _screen_rules(rule.content, depth + 1)
 
 

@@ -44,6 +44,13 @@ FORM = {"from_": "no-reply@forms.example", "reply_to": "Clara <clara@home.exampl
         FORM | {"list_unsubscribe": "<https://shop.example/u>"},
         GROUP | {"from_": "support@acme.example", "x_original_sender": "no-reply@shop.example"},
         GROUP | {"auto_submitted": "auto-replied"},
+        {"from_": "<>"},
+        {"from_": "MAILER-DAEMON"},
+        {"from_": "Mail System <Mailer_Daemon>"},
+        {"from_": "post.master@mx.example"},
+        {"from_": "choir-owner@lists.example", "x_mailman_version": "2.1"},
+        {"from_": "owner-choir@lists.example", "list_id": "<choir.lists.example>"},
+        {"from_": "majordomo@lists.example"},
     ],
 )
 def test_automated(headers):
@@ -69,6 +76,10 @@ def test_automated(headers):
         GROUP,
         GROUP | {"from_": "\"'Ann' via Support\" <support@acme.example>", "x_original_sender": "ann@home.example"},
         GROUP | FORM,
+        {"from_": "Ann <it-admin@partner.example>"},
+        {"from_": "it-admin@partner.example", "list_id": "<team.acme.example>"},
+        GROUP | {"from_": "it-admin@partner.example", "mailing_list": "list support@acme.example"},
+        {"from_": "Post Masterson <post@partner.example>"},
     ],
 )
 def test_from_a_person(headers):
@@ -117,3 +128,50 @@ def test_a_delay_in_free_text_and_a_bounce_that_a_person_forwards_are_not_bounce
     mail = read(multi("mixed", part("Why?"), part(bounce("<ours@acme.example>"), "message/rfc822")))
     assert (mail.bounce_of, mail.automated) == (None, False)
     assert "No such user" in mail.text
+
+
+TRANSCRIPT = "MAIL FROM:<robin@acme.example>\nRCPT TO:<ann@x.example>\n550 5.1.1 Usuario desconocido"
+STATUS = part("Final-Recipient: rfc822; ann@x.example\nAction: failed\nStatus: 5.1.1", "message/delivery-status")
+
+
+@pytest.mark.parametrize(
+    ("content", "headers"),
+    [
+        (part(TRANSCRIPT), {"from_": "gateway@sms.example"}),
+        (part("ann@x.example\n550 5.1.1 Onbekend"), {"from_": "Filter <no-reply@mx.example>", "in_reply_to": "<a@x>"}),
+        (multi("mixed", part("Virhe"), STATUS), {"from_": "Posti <system@mx.example>"}),
+    ],
+)
+def test_a_bounce_is_known_by_its_structure_whoever_signs_it(content, headers):
+    mail = read(content, **headers)
+    assert (mail.automated, mail.returned.recipients) == (True, ["ann@x.example"])
+    assert mail.text.startswith("Not delivered to ann@x.example: ")
+
+
+@pytest.mark.parametrize(
+    ("content", "headers"),
+    [
+        (part(f"Why do you get this?\n\n{TRANSCRIPT}"), {"in_reply_to": "<a@x>"}),
+        (part("My mail to ann@x.example gets\n550 5.1.1 No such user"), {"from_": "ben@partner.example"}),
+        (multi("mixed", part("Why?"), STATUS), {"subject": "Fwd: Undeliverable"}),
+    ],
+)
+def test_a_person_who_quotes_a_refusal_is_no_mail_system(content, headers):
+    mail = read(content, **headers)
+    assert (mail.automated, mail.returned) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("headers", "reply_to"),
+    [
+        ({"x_original_sender": "ann@home.example"}, "ann@home.example"),
+        ({"x_original_from": "Ann <ann@home.example>", "reply_to": "support@acme.example"}, "ann@home.example"),
+        ({"x_original_sender": "ann@home.example", "reply_to": "ann@work.example"}, "ann@work.example"),
+        ({"x_mailfrom": "ann@home.example", "to": "help@acme.example"}, "ann@home.example"),
+        ({"x_original_sender": "srs@relay.example", "from_": "ann@home.example"}, "ann@home.example"),
+    ],
+)
+def test_a_reply_to_a_groups_mail_goes_to_its_writer(headers, reply_to):
+    mail = read(**GROUP | {"from_": "\"'Ann' via Support\" <support@acme.example>"} | headers)
+    assert mail.authors[-1:] == [person.address for person in mail.reply_to] == [reply_to]
+    assert "support@acme.example" not in mail.authors

@@ -5,7 +5,7 @@ from base64 import b64encode, encodebytes
 import pytest
 
 from agent.core.fence import show_mail
-from agent.mail.body import ENCRYPTED
+from agent.mail.pgp import ENCRYPTED
 from agent.mail.reader import read_mail
 from tests.support.mime import file, html, letter, multi, part, read
 
@@ -35,6 +35,13 @@ from tests.support.mime import file, html, letter, multi, part, read
             "<style>@media (max-width:600px){.wide{display:none}} .x .wide{display:none}</style><p class=wide>desk",
             "desk",
         ),
+        ("<style>.a>.b{display:none}</style><div class=a><div><p class=b>grandchild", "grandchild"),
+        ("<style>.a > * > p{display:none}</style><div class=a><p>child", "child"),
+        ("<style>.a .b p{display:none}</style><div class=b><div class=a><p>order", "order"),
+        ("<style>.a.b p{display:none}</style><div class=a><div class=b><p>apart", "apart"),
+        ("<style>p.a{display:block} .a{display:none}</style><p class=a>specific", "specific"),
+        ("<style>.a{display:none} hr+.a{display:block}</style><hr><p class=a>sibling", "sibling"),
+        ("<style>.a{display:none} @media (min-width:600px){.a{display:block}}</style><p class=a>wide", "wide"),
         ('<style>.a{display:none}</style><p class=a style="display:block">own', "own"),
         ("<p style=\"font-family:'a;display:none;';color:color();background:lab(50 0 0)\">odd", "odd"),
         ('<p style="opacity:.8;height:0;mso-hide:all;font-size:.8em">faint', "faint"),
@@ -78,6 +85,8 @@ def test_html_reads_as_it_looks(markup, text):
         "<p hidden>SECRET</p>",
         "<style>p{color:rgb(</style><style>@media screen{.a{display:none}}</style><p class=a>SECRET</p>",
         "<font color=white>SECRET</font>",
+        "<style>.a>.b p{display:none}</style><div class=a><div class=b><div class=b><p>SECRET</p></div></div></div>",
+        "<style>.a{display:none} .a:hover{display:block}</style><p class=a>SECRET</p>",
         '<p class="a b">SECRET</p><style><!-- .c, p.b {display:none} --></style>',
         '<style>#x span{font-size:0!important}</style><p id=x><span style="font-size:12px">SECRET</span></p>',
         '<div style="display:none"><p style="display:block">SECRET</p></div>',
@@ -97,6 +106,10 @@ def test_a_charset_named_only_in_the_html(label, really, text):
     assert read(part(f"<meta charset={label}><p>{text}".encode(really), "text/html")).text == text
 
 
+SEALED = "-----BEGIN PGP MESSAGE-----\nVersion: GnuPG v2\n\nhF4D\n=or6m\n-----END PGP MESSAGE-----"
+SIGNED = "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA512\n\n- - one\n- -- \nAnn\n" + SEALED.replace(
+    "MESSAGE", "SIGNATURE"
+)
 LOGO = part("AAAA", "image/png", content_id="<logo>", content_transfer_encoding="base64")
 
 
@@ -125,6 +138,32 @@ LOGO = part("AAAA", "image/png", content_id="<logo>", content_transfer_encoding=
         (part("--y\r\nContent-Type: text/plain\r\n\r\nA\r\n--y--", "multipart/mixed; boundary=x"), "A", []),
         (part("--x\r\n\r\nA\r\n--xy\r\n--x\r\nB", "multipart/mixed; boundary=x"), "A\n--xy\n\nB", []),
         (part("SGk=\r\nIHlvdQ\r\n-- \r\nFooter", content_transfer_encoding="Base64"), "Hi you\n-- \nFooter", []),
+        *(
+            (part(f"SGkgeW91{gap}{footer}", content_transfer_encoding="base64"), f"Hi you\n{footer}", [])
+            for gap, footer in (
+                ("\r\n", "https://x.example/u"),
+                ("\n\n", "Abmelden\nhier"),
+                ("\n\n", "====\nA"),
+                ("\n", "退会"),
+            )
+        ),
+        (part("SGk=-- \r\nFooter", content_transfer_encoding="base64"), "Hi\n-- \nFooter", []),
+        (part("QUJD" * 10 + "!\r\n QUJD ", content_transfer_encoding="base64"), "ABC" * 11, []),
+        (part("A\nbegin 644 a b.txt\n#2&DA\n`\nend\nB\nbegin 600 c\n#2&DA\n \nend"), "A\n\nB", ["a b.txt", "c"]),
+        (part("begin 100 days from now\nOK\nand then\nend"), "begin 100 days from now\nOK\nand then\nend", []),
+        (part(f"A\n{SIGNED}\n- B"), "A\n- one\n-- \nAnn\n\n- B", []),
+        (html(SIGNED.replace("\n", "<br>")), "- one\n--\nAnn", []),
+        (part(f"A\n{SEALED}\nB"), f"A\n{ENCRYPTED}\nB", []),
+        (
+            part("It starts\n-----BEGIN PGP MESSAGE-----\nand then stops."),
+            "It starts\n-----BEGIN PGP MESSAGE-----\nand then stops.",
+            [],
+        ),
+        (
+            multi("mixed", part(""), part("Version: 1", "application/pgp-encrypted"), file("x.asc")),
+            ENCRYPTED,
+            ["x.asc"],
+        ),
         (part("caf=C3=A9 a= \r\nb 1=2", content_transfer_encoding="quoted-printable"), "café ab 1=2", []),
         (part("begin 644 a\r\n#2&DA\r\n`\r\nend", content_transfer_encoding="x-uuencode"), "Hi!", []),
         (part("a \r\nb\r\n From c\r\n-- \r\nd", "text/plain; format=flowed"), "a b\nFrom c\n-- \nd", []),
@@ -299,3 +338,15 @@ def test_the_targets_of_visible_new_links_are_listed():
     assert mail.text == "Book a time or see x.example the file"
     assert mail.links == ["a time <https://cal.example/ben>", "the file <https://long.example/…>"]
     assert "https://cal.example/ben" in show_mail(mail)
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("iso8859-2", "Czy możemy przesunąć spotkanie na środę? Są jeszcze wątpliwości."),
+        ("iso8859-5", "Можем ли мы перенести встречу на четверг? Спасибо."),
+        ("cp1253", "Άλλαξε η ώρα της συνάντησης της Πέμπτης."),
+    ],
+)
+def test_unlabelled_text_is_told_apart_from_its_windows_or_iso_twin(codec, text):
+    assert read(part(text.encode(codec), "text/plain")).text == text

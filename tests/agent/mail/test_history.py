@@ -64,7 +64,24 @@ def test_history_in_the_styles_of_common_clients(introduction, mark):
     [
         f"> {ON}\n>\n> Old",
         "Robin Hale wrote:\n> Old",
-        "> Old",
+        "> Old\n>\n> Robin",
+        "> " + OUTLOOK.replace("\n", "\n> ") + "\n>\n> Old",
+        "On Tuesday, Robin Hale wrote:\n> Old",
+        "Op ma 8 jun. 2026 om 16:02 schreef Robin Hale <robin@acme.example>\n> Old",
+        "tir. 9. jun. 2026 kl. 16.02 skrev Robin Hale <robin@acme.example>:\n> Old",
+        "8 Haz 2026 Pzt 16:02 tarihinde Robin Hale <robin@acme.example> şunu yazdı:\n> Old",
+        "Ar 8 Meh 2026, am 16:02, ysgrifennodd Robin Hale:\n> Old",
+        "On Mon, Jun 8, 2026 at 4:02 PM Dr. Ann Lee <ann@x.example> wrote:\n> Old",
+        "On Monday, 8 June 2026 at 16:02:11 Central European Time,\nRobin Hale <robin@acme.example> wrote:\n> Old",
+        '"Hale, Robin" <robin@acme.example> writes:\n> Old',
+        "Quoting Robin Hale <robin@acme.example>:\n> Old",
+        "Robin Hale/Acme wrote on 06/08/2026 04:02:11 PM:\n> Old",
+        "Nuo: Robin Hale\nIšsiųsta: 2026 m. birželio 8 d. 16:02\nKam: Ben Okafor\nTema: The plan\n\nOld",
+        "-----Izvorna poruka-----\nŠalje: Robin Hale\nPoslano: 8.6.26 16:02\nPrima: Ben\nPredmet: ODG: The plan\nOld",
+        "Saatja: robin@acme.example\nSaaja: ben@partner.example\nAeg: 8.6.2026 16:02\nTeema: The plan\n\nOld",
+        f"{'_' * 32}\nNo: Robin <robin@acme.example>\nNosūtīts: 8.6.2026 16:02\nKam: Ben\nTēma: Another\n\nOld",
+        "Robin Hale/Acme@ACME\n08.06.2026 16:02\n\nAn\nBen Okafor/Partner\nKopie\n\nThema\nRe: The plan\n\nOld",
+        "Robin Hale <robin@acme.example> on 06/08/2026 04:02:11 PM\n\nTo: Ben\ncc:\nSubject: The plan\n\nOld",
         f"{ON}\n> Old\n>\n> ---------- Forwarded message ---------\n> Older",
         f"{OUTLOOK}\n\nOld\n\n{ON}\n> Older",
         f"{OUTLOOK}\n\nOld\n\n---------- Forwarded message ---------\nOlder",
@@ -120,6 +137,16 @@ def test_history_in_html(history):
         "Ann sent this:\n\nFrom: Ann <ann@x.example>\nDate: 5 June 2026\nSubject: Audit\n\nFine.\n\nShall we sign?",
         "Please book:\n\nFrom: London\nTo: Paris\nDate: 8 June 2026\n\nThanks",
         "We need\n>5 rooms",
+        "Tell me what you make of it.\n\n> Payment in 30 days.",
+        "Lies das bitte\n> Zahlung in 30 Tagen.",
+        "Hi.\nHere is what the lawyer wrote:\n> Payment in 30 days.",
+        "Hi.\nOn 5 June the lawyer wrote:\n> Payment in 30 days.",
+        "Hi.\nOn 5 June 2026 at 10:00 our lawyer wrote:\n> Payment in 30 days.",
+        "Hi.\nRobin, this is what our lawyer wrote:\n> Payment in 30 days.",
+        "Hi.\nRobin Hale asked me to pass on what the lawyer wrote:\n> Payment in 30 days.",
+        f"{ON}\n> How long?\n\nIt is in the lease.\n\n> Ninety days.",
+        "Booked.\n\nHost: Robin Hale <robin@acme.example>\nWhen: 9 June 2026 10:00\nGuest: Ben Okafor\nRoom: 4\n\nOK?",
+        "Hi.\nRobin Hale,\n9 June 2026 at 10:00\nsuits Ben for\nThe plan\nand lunch.",
         "I got this\n\n> npm ERR 404",
         "Book it.\nFrom: London\nTo: Paris\nDate: 9 June 2026\nSubject: to approval\nWindow seat, please.",
         "Hi.\nOn 3 June 2026 at 10:00, Robin, you wrote:\nwe will refund it.\nWhere is the money?",
@@ -153,7 +180,58 @@ def test_inline_answers_keep_their_questions():
     text = reply(
         html(f"Hi<div class=gmail_quote><div>{ON_HTML}</div>{quotes}<blockquote>Thanks</blockquote></div>")
     ).text
-    assert text == f"Hi\n{ON}\n> How many?\nForty.\n> Projector?\nNo."
+    assert text == f"Hi\n{ON}\n> How many?\nForty.\n> Projector?\nNo.\n> Thanks"
+
+
+@pytest.mark.parametrize("quote", ["> Old", "Old"])
+@pytest.mark.parametrize(
+    ("words", "rest"),
+    [
+        ("Yes.", f" {ON}"),
+        ("Yes", f" {ON}"),
+        ("Sent from my phone", ON),
+        ("On 14 July 2026 at 10:30, then", f" {ON}"),
+        ("14", " On 6/8/26 4:02 PM, Robin Hale wrote:"),
+        ("A long answer. " * 40 + "Fine!", f" {ON}"),
+        (
+            "Make it fourteen, two of them vegan.",
+            " On Mon, Jun 8, 2026 at 4:02 PM Robin Hale <\nrobin@acme.example> wrote:",
+        ),
+        ("Ja, gern.", " Am 08.06.2026 um 16:02 schrieb Robin Hale:"),
+        ("Danke", " Robin Hale <robin@acme.example> schrieb am Mo., 8. Juni 2026, 16:02:"),
+        ("Oui, à 14 h.", " Le lun. 8 juin 2026 à 16:02, Robin Hale <robin@acme.example> a écrit\xa0:"),
+        ("Да.", " пн, 8 июн. 2026 г. в 16:02, Robin Hale <robin@acme.example>:"),
+        ("了解です。", "2026年6月8日(月) 16:02 Robin Hale <robin@acme.example>:"),
+        ("The notary can only do 14 July 2026 at 10:30, so please hold that morning", f"\n{ON}"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_an_answer_that_runs_into_the_attribution_is_kept(words, rest, quote):
+    assert reply(f"Hi,\n\n{words}{rest}\n{quote}").text == f"Hi,\n\n{words}"
+
+
+@pytest.mark.parametrize("below", ["On Tuesday, Robin Hale wrote:", "Robin Hale <robin@acme.example> wrote:"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "On 14 July 2026 at 10:30 we can sign at the notary in Bern",
+        "On 14 July 2026 at 10:30 in the Grand Hotel, Bern, room 12",
+        "Let's meet 14 July 2026 at 10:30 in the Grand Hotel lobby",
+        "Please send the signed copy to ann@x.example before the end of June",
+    ],
+)
+def test_a_long_line_above_a_short_attribution_is_kept(words, below):
+    assert reply(f"Hi,\n{words}\n{below}\n> Old").text == f"Hi,\n{words}"
+
+
+def test_a_line_stays_whole_if_it_is_unclear_where_its_attribution_starts():
+    line = "that is fine with all of us 8/6/2026 16:02 ann@x.example wrote:"
+    assert reply(f"{line}\n> Old").text == line
+
+
+@pytest.mark.parametrize("history", [f"{ON}\n> Old", f"> {ON}\n>\n> Old"])
+def test_a_pasted_quotation_just_above_the_history_is_kept(history):
+    assert reply(f"Read this.\n\n> Ninety days.\n\n{history}").text == "Read this.\n\n> Ninety days."
 
 
 def test_a_line_just_above_the_attribution_is_not_taken_for_part_of_it():
