@@ -84,6 +84,16 @@ async def of_thread(sql: Sql, thread_id: int) -> list[tuple[Action, State]]:
     return [(Action(**action), state) for action, state in rows]
 
 
+async def sent_between(sql: Sql, mailbox_id: int, since: datetime, until: datetime) -> list[tuple[Effect, Action]]:
+    """What left the mailbox in that time, or may have."""
+    rows = await sql.fetch(
+        """SELECT e.*, v.action FROM effects e JOIN versions v ON (v.approval_id, v.number) = (e.approval_id, e.version)
+           WHERE e.mailbox_id = $1 AND e.started_at BETWEEN $2 AND $3 AND e.state <> 'failed'""",
+        *(mailbox_id, since, until),
+    )
+    return [(Effect(**{k: v for k, v in row.items() if k != "action"}), Action(**row["action"])) for row in rows]
+
+
 async def drop_payload(sql: Sql, effect: Effect) -> None:
     await sql.execute(
         "UPDATE effects SET payload = NULL WHERE approval_id = $1 AND version = $2", effect.approval_id, effect.version

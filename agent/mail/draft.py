@@ -119,8 +119,11 @@ def without(addresses: Iterable[str], unwanted: Iterable[str]) -> list[str]:
     return [address for address in addresses if address.lower() not in lowered]
 
 
-def placeholders(*texts: str) -> list[str]:
-    return list(dict.fromkeys(found for text in texts for found in _PLACEHOLDER.findall(text)))
+def placeholders(subject: str, body: str, answered_subject: str = "") -> list[str]:
+    """A tag is none: one that came with the subject being answered, or a word in brackets that leads the subject."""
+    leading = re.match(r"(?:\w{1,6}: ?|\[\S{1,60}] ?)*(?=\S)", subject)
+    tags = f"{answered_subject}\n{leading[0] if leading else ''}"
+    return list(dict.fromkeys(found for found in _PLACEHOLDER.findall(f"{subject}\n{body}") if found not in tags))
 
 
 def promises_attachment(body: str) -> bool:

@@ -30,8 +30,9 @@ def holder_of(mailbox: Mailbox) -> Holder:
 
 
 def correspondent_of(mail: Mail, me: Identity) -> str:
-    """The sender, or the visitor behind a contact form that sends as the mailbox. Empty if that is no address."""
-    address = (mail.reply_to[0] if mail.reply_to and me.owns(mail.sender.address) else mail.sender).address.lower()
+    """The sender, or the writer behind a group or a form that sends as the mailbox. Empty if that is no address."""
+    stands_in = mail.through_group or me.owns(mail.sender.address)
+    address = (mail.reply_to[0] if mail.reply_to and stands_in else mail.sender).address.lower()
     return address if is_address(address) else ""
 
 

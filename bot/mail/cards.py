@@ -4,6 +4,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 from agent.core.gates import ASK_OWNER, NOTIFY_OWNER, REPORT_TROUBLE, MailDetails, TroubleDetails
+from agent.mail.automated import is_no_reply
 from agent.mail.blanks import Alternative, around_blanks, blanks_of, choices_in
 from agent.mail.draft import Draft, placeholders, promises_attachment, reply_recipients, reply_subject, without
 from agent.mail.message import Mail
@@ -117,8 +118,11 @@ def envelope(card: Card, draft: Draft) -> list[Block]:
 
 def _slips(card: Card, draft: Draft, text: str, answers: bool) -> list[Block]:
     blocks = []
-    if found := placeholders(*around_blanks(f"{draft.subject}\n{text}")[::2]):
+    subject, body = ("\n".join(around_blanks(each)[::2]) for each in (draft.subject, text))
+    if found := placeholders(subject, body, card.mail.subject if card.mail else ""):
         blocks.append(warning("A placeholder is left:", one_line(", ".join(found), 150)))
+    if unread := one_line(", ".join(filter(is_no_reply, draft.recipients)), 200):
+        blocks.append(warning("Mail to a no-reply address may not be read:", f"{unread}. Edit the recipients."))
     if promises_attachment(text) and not MailDetails.of(card.action).attachments:
         blocks.append(warning("It mentions an attachment,", "but none will be sent."))
     if (mail := card.mail) and answers:
@@ -126,7 +130,8 @@ def _slips(card: Card, draft: Draft, text: str, answers: bool) -> list[Block]:
         if left_out := without([*to, *cc], draft.recipients):
             blocks.append(small(f"Left out of this reply: {one_line(', '.join(left_out), 200)}"))
         if to and not identity(card).wrote(mail) and mail.sender.address.lower() not in map(str.lower, [*to, *cc]):
-            blocks.append(small(f"The mail asks for replies to go to {one_line(', '.join(to), 200)}, not its sender."))
+            why = "It came through a group, so replies go" if mail.through_group else "The mail asks for replies to go"
+            blocks.append(small(f"{why} to {one_line(', '.join(to), 200)}, not its sender."))
     return blocks
 
 

@@ -13,8 +13,9 @@ from agent.mail.reader import read_mail
 from agent.memory.scopes import is_public
 from agent.reply.triage import by_rule
 from bot.approvals import ledger, lifecycle
+from bot.mail.bounces import bounced_effect, report_bounce
 from bot.services import Services
-from bot.slack.blocks import Message, rich, says
+from bot.slack.blocks import Message, rich
 from bot.slack.text import one_line
 from store import effects, mailboxes, mails, posts, threads
 from store.database import Sql
@@ -60,13 +61,11 @@ async def _arrived(services: Services, sql: Sql, mailbox: Mailbox, arrival: Arri
         if arrival.folder == "inbox":
             await _report_unreadable(sql, mailbox, arrival, str(mail))
     elif arrival.folder == "sent":
-        await _answered(sql, mailbox, mail)
-    elif mail.bounce_of and (ours := await effects.named(sql, mailbox.id, [mail.bounce_of])):
-        await effects.amend(sql, ours, bounce=one_line(mail.text, 400))
-        await posts.refresh_card(sql, ours.approval_id)
-        note = says("⚠️ This mail bounced. Check the address on the card, and write to them another way.")
-        key = f"bounce:{ours.approval_id}"
-        await posts.note_under_card(sql, mailbox.team_id, ours.approval_id, key, note.payload())
+        # Gmail files a customer's mail as sent too, if a group passed it on under the mailbox's address.
+        if not mail.through_group or identity_of(mailbox).wrote(mail):
+            await _answered(sql, mailbox, mail)
+    elif ours := await bounced_effect(sql, mailbox, mail):
+        await report_bounce(sql, mailbox, ours, mail)
     else:
         await _received(services, sql, mailbox, arrival, mail)
 
