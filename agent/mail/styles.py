@@ -119,7 +119,7 @@ class Sheet:
     def _add(self, selectors: str, whole: Style, order: int) -> None:
         whole = {name: value for name, value in whole.items() if _MATTERS.match(name)}
         self._spend(10 * (selectors.count(",") + 1))
-        # A selector that is only partly understood hides nothing. Its rule may still show text, or give it a background.
+        # A selector that is only partly understood hides nothing. Its rule may still show text, or paint behind it.
         doubtful = {"background-image": "url()"} if any("background" in name for name in whole) else {}
         doubtful |= {name: value for name, value in whole.items() if _SHOWS.fullmatch(f"{name}:{value}")}
         for written in selectors.split(",") if whole else ():

@@ -72,14 +72,14 @@ def _marked(line: str) -> Pair | None:
     labelled = _LABELLED.fullmatch(heading[2] if heading else line)
     if not (text := labelled[1] if labelled else heading[2] if heading else ""):
         return None
-    pair = _on_one_line(text) or Pair(text.strip("*_ "))
+    pair = _on_one_line(text, is_labelled=bool(labelled)) or Pair(text.strip("*_ "))
     pair.level = len(heading[1]) if heading else 7
     return pair
 
 
-def _on_one_line(text: str) -> Pair | None:
+def _on_one_line(text: str, *, is_labelled: bool = False) -> Pair | None:
     question, *answer = re.split(rf"(?<=[\s?？]){_ANSWER_LABEL}", text, maxsplit=1)
-    if not answer:
+    if not answer or not (is_labelled or re.search(_MARK, question)):  # "Plan A: prices" holds no answer.
         if not (found := _BOLD_WITH_ANSWER.fullmatch(text) or _WITH_ANSWER.fullmatch(text)):
             return None
         question, answer = found[1], [found[2]]
@@ -100,11 +100,12 @@ def _unmarked(line: str, current: Pair, lines: list[str], at: int) -> Pair | Non
     stands_out = line.startswith("**") or bool(re.match(_ITEM, line))
     is_listed = current.on_one_line and len(current.lines) == 1
     if pair := _on_one_line(re.sub(f"^{_ITEM}", "", line)):
-        if is_listed or line.startswith("**") or not current.answer:
+        if is_listed or line.startswith("**") or not (current.question or current.answer):
             return pair
-        # In mid-answer, a question that follows a sentence or is a word or two is a turn of phrase.
-        is_own = not re.search(r"\w\w[.!] ", pair.question) and _is_long(pair.question) and not line[0].islower()
-        return pair if is_own and (is_apart or stands_out or above.endswith((".", "!", "。"))) else None
+        # In an answer, a question that follows a sentence or is a word or two is a turn of phrase.
+        is_own = not re.search(r"\w\w[.!] ", pair.question) and not line[0].islower()
+        is_placed = is_apart or stands_out or above.endswith((".", "!", "。"))
+        return pair if is_own and (not current.answer or (is_placed and _is_long(pair.question))) else None
     if not (found := _ALONE.fullmatch(line)):
         return None
     pair = Pair((found[1] or found[2]).strip("*_ "))

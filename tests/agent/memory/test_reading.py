@@ -99,6 +99,7 @@ def test_an_faq_may_write_each_entry_in_another_way(gap):
     [
         "**Yes.**",
         "**Always**",
+        "Yes.\nThen choose our plan A: it is free.",
         "Yes.\n---",
         "Is it unused?\nThen yes.",
         "Yes.\nIs there anything else?",
@@ -111,6 +112,11 @@ def test_an_faq_may_write_each_entry_in_another_way(gap):
 def test_an_answer_that_looks_like_something_else_is_kept(answer):
     found = entries(f"## Can I return it?\n{answer}\n\n## Do you ship?\nNo.")
     assert [each.text for each in found] == [answer.removesuffix("\n---"), "No."]
+
+
+def test_a_heading_that_asks_nothing_keeps_its_text():
+    [found] = entries("## Plan A: returns\nWe take them for 30 days. Need a label? Ask us.")
+    assert (found.title, found.text) == ("Plan A: returns", "We take them for 30 days. Need a label? Ask us.")
 
 
 def test_an_faq_in_a_script_without_spaces():
