@@ -1,5 +1,6 @@
-"""How relevant stored texts are to a topic: by embeddings if there are any, else by Postgres's full-text stems."""
+"""How relevant stored texts are to a topic: by embeddings if there are any, else by the words that they share."""
 
+import asyncio
 import logging
 import math
 import operator
@@ -7,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from agent.memory.embeddings import Embedder
+from agent.past.terms import terms_of
 from store import relevance
 from store.database import OUTAGES, Sql
 from store.relevance import Table
@@ -34,6 +36,11 @@ async def scores(sql: Sql, embedder: Embedder | None, table: Table, ids: list[in
 
 async def _by_words(sql: Sql, table: Table, ids: list[int], topic: str) -> dict[int, float]:
     shared = await relevance.shared_words(sql, table, ids, topic)
+    # Postgres knows English stems, and takes a whole Chinese or Japanese sentence for one word.
+    if foreign := {term for term in terms_of(topic) if not term.isascii()}:
+        for id, text in (await relevance.texts(sql, table, ids)).items():
+            found = [] if text.isascii() else await asyncio.to_thread(terms_of, text)
+            shared[id] = [*{*shared.get(id, []), *foreign.intersection(found)}]
     # Rare words weigh more. Postgres's `ts_rank` would give the same weight to a word that every row has.
     rows_with = Counter(word for words in shared.values() for word in words)
     return {id: sum(math.log(1 + len(ids) / rows_with[word]) for word in words) for id, words in shared.items()}

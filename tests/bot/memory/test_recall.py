@@ -14,6 +14,10 @@ from tests.support.memory import card_from, system_prompt
 
 PINNED, MANNER = "The company is called Acme Limited", "Use short sentences"
 PARKING = "Visitors can leave their vehicle in the garage under the building"
+UNSPACED = {
+    "请问贵公司有停车场吗？": "访客可以使用大楼地下的停车场，不收费",
+    "駐車場はありますか？": "お客様は地下の駐車場を無料で使えます",
+}
 TOPICS = ("invoice", "warranty", "contract", "newsletter", "payroll", "server", "printer", "recipe", "audit", "visa")
 
 
@@ -30,7 +34,7 @@ async def well_stocked(world, **settings):
         book = await Book.by_hand(sql, holder_of(robin.mailbox), robin.id)
         await book.add(Content(category="fact", text=PINNED, pinned=True))
         await book.add(Content(category="writing", text=MANNER))
-        for text in (PARKING, *filler):
+        for text in (PARKING, *(text * 4 for text in UNSPACED.values()), *filler):
             await book.add(Content(category="fact", text=text))
         await book.add(Content(category="fact", text="Cleo parks at the back", scope="cleo@client.example"))
     return robin
@@ -48,6 +52,9 @@ async def test_with_no_embeddings_recall_goes_by_stemmed_words(unstarted_world):
     robin = await well_stocked(unstarted_world)
     assert await recalled(robin, "Do you have garages for a visitor's & guest's | vehicles?")
     assert not await recalled(robin, "Where do I park my car?")
+    for question, answer in UNSPACED.items():
+        await recalled(robin, question)
+        assert [each for each in UNSPACED.values() if each in system_prompt(robin.world)] == [answer]
 
 
 async def test_the_local_model_recalls_by_meaning(unstarted_world):
