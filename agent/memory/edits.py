@@ -9,7 +9,9 @@ from typing import Any
 from agent.mail.blanks import choices_in
 from agent.mail.draft import without
 from agent.mail.message import Mail
+from agent.memory.edited_letter import read_edit
 from agent.memory.habits import Use, habit
+from agent.memory.language import language_of
 from agent.memory.letter import Letter, read_letter
 from agent.memory.rules import Kind, kind_of, rule
 from agent.memory.scopes import EVERYONE, circle_of
@@ -40,8 +42,16 @@ def letters(choice: Choice, writer: str) -> tuple[Letter | None, Letter]:
     drafted, sent = choice.proposed.args.get("body"), choice.action.args["body"].split()[:500]
     if offered := [each.body for each in choices_in(choice.proposed.args)]:
         drafted = max(offered, key=lambda body: SequenceMatcher(None, body.split()[:500], sent).ratio())
-    before = read_letter(drafted, writer, name) if drafted else None
-    return before, read_letter(choice.action.args["body"], writer, name or (before.addressee if before else ""))
+    if not drafted:
+        return None, read_letter(choice.action.args["body"], writer, name)
+    before = read_letter(drafted, writer, name)
+    return before, read_edit(before, choice.action.args["body"], writer, name)
+
+
+def draft_language(choice: Choice) -> str:
+    """The language of the model's draft: as the model named it, or else as its words suggest."""
+    named = choice.proposed.details.stored().get("language")
+    return named or read_letter(choice.proposed.args.get("body") or "", "").language
 
 
 def slots_edited(choice: Choice, owner: Owner) -> list[str]:
@@ -57,7 +67,21 @@ def rules_from(slot: str, history: Sequence[Choice], held: Sequence[Memory], own
             return _hours(slot, uses)
         case Kind.CC:
             return _copy(slot, uses)
+        case Kind.GREETING | Kind.SIGN_OFF:
+            uses = _spelled_alike(uses, [memory.rules[slot] for memory in ruling])
     return habit(slot, uses, ruling)
+
+
+def _spelled_alike(uses: Sequence[Use], ruled: Sequence[str]) -> list[Use]:
+    """Makes one habit of "Cheers" and "Cheers,". A rule keeps its spelling until two edits in a row have another."""
+
+    def bare(phrase: str) -> str:
+        return phrase.casefold().rstrip(" ,.!:，、。！：")
+
+    last = [use.value for use in uses if use.edited][-2:]
+    insisted = last if len(last) == 2 and last[0] == last[1] else []
+    spelling = {bare(each): each for each in (*(use.value for use in uses), *ruled, *insisted)}
+    return [replace(use, value=spelling[bare(use.value)]) for use in uses]
 
 
 def _hours(slot: str, uses: Sequence[Use]) -> list[Content]:
@@ -83,8 +107,11 @@ def _uses(choice: Choice, owner: Owner) -> dict[str, Use]:
         found = _of_a_meeting(proposed, args, owner.zone)
     elif choice.action.name == "write_email" and args.get("body"):
         before, after = letters(choice, owner.name)
-        drafted = _parts(before) if before else {}
-        found = {slot: (value, drafted.get(slot) != value) for slot, value in _parts(after).items()}
+        # Whoever signs an English draft with "Ciao" has a habit for English mail.
+        translated = not before or language_of(after.message) not in ("", language_of(before.message))
+        language = after.language if translated else draft_language(choice)
+        drafted = _parts(before, draft_language(choice)) if before else {}
+        found = {slot: (value, drafted.get(slot) != value) for slot, value in _parts(after, language).items()}
         added = without(args.get("cc", []), [*proposed.get("to", []), *proposed.get("cc", [])]) if before else []
         found |= {Kind.CC.slot(each.lower()): (each.lower(), True) for each in added}
         if not before:
@@ -95,10 +122,10 @@ def _uses(choice: Choice, owner: Owner) -> dict[str, Use]:
     return {slot: Use(correspondent(choice), value, edited) for slot, (value, edited) in found.items()}
 
 
-def _parts(letter: Letter) -> dict[str, str]:
+def _parts(letter: Letter, language: str) -> dict[str, str]:
     return {
-        Kind.GREETING.slot(letter.language): letter.pattern,
-        Kind.SIGN_OFF.slot(letter.language): letter.sign_off,
+        Kind.GREETING.slot(language): letter.pattern,
+        Kind.SIGN_OFF.slot(language): letter.sign_off,
         Kind.SIGNATURE: letter.signature,
     }
 

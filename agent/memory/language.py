@@ -8,7 +8,8 @@ _COMMON = {
     "en": "the and you your i we it is are to of for with that this have will can not thanks thank please hi hello "
     "dear best regards cheers yes be on at my our would sounds good works see sincerely",
     "de": "der die das und ich wir sie ist nicht mit für ein eine danke dank bitte hallo liebe lieber grüße grüßen "
-    "gruß viele vielen ihre ihnen dir du habe zu gerne gern geehrte geehrter passt",
+    "gruß viele vielen ihre ihnen dir du habe zu gerne gern geehrte geehrter passt sehr herr frau guten "
+    "freundliche freundlichen grüsse grüssen",
     "fr": "le les et je nous vous est pas pour avec une des merci bonjour cordialement votre dans sur à au oui bien "
     "cher chère salut bientôt amicalement ce",
     "es": "el los las y yo es para con una gracias hola saludos saludo por su muchas estimado estimada sí usted del "
@@ -31,6 +32,13 @@ NAMES = {"en": "English", "de": "German", "fr": "French", "es": "Spanish", "it":
 NAMES |= {"nl": "Dutch", "sv": "Swedish", "da": "Danish", "pl": "Polish", "fi": "Finnish", "tr": "Turkish"}
 NAMES |= {"ja": "Japanese", "zh": "Chinese", "ko": "Korean", "ru": "Russian", "el": "Greek", "ar": "Arabic"}
 NAMES |= {"he": "Hebrew", "th": "Thai", "hi": "Hindi"}
+
+
+def language_code(named: str) -> str:
+    """The code for a language that a model named as "de", "de-CH" or "German". Empty if it is none of these."""
+    named = named.strip().lower()
+    by_name = next((code for code, name in NAMES.items() if name.lower() == named), "")
+    return found[1] if (found := re.fullmatch(r"([a-z]{2})([-_]\w+)*", named)) else by_name
 
 
 def language_of(text: str) -> str:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from agent.memory.language import language_of
 
 NAME = "{name}"
+LONGEST_PHRASE = 70
+"""The most characters in a greeting or sign-off."""
 
 _OPENER = re.compile(
     r"(hi there|hello there|hey there|good (?:morning|afternoon|evening|day)|hi|hiya|hello|hey|dear|morning|greetings"
@@ -57,8 +59,8 @@ class Letter:
     @property
     def language(self) -> str:
         # English words turn up in every language, so a few of them do not outweigh "Hallo" and "Viele Grüße".
-        own, frame = language_of(self.message), f"{self.greeting} {self.sign_off}"
-        return own if own not in ("", "en") else language_of(f"{frame} {self.message}") or own or language_of(frame)
+        found = [language_of(self.message), language_of(f"{self.greeting} {self.sign_off}")]
+        return next((each for each in found if each not in ("", "en")), "en" if "en" in found else "")
 
     def __str__(self) -> str:
         ending = "\n".join(filter(None, (self.sign_off, self.signature)))
@@ -128,7 +130,7 @@ def signs(line: str, writer: str) -> bool:
 
 def _addressee(line: str, known: str) -> str | None:
     """Who a greeting names, or None if the line is not just a greeting."""
-    bare = re.sub(r"[^\w?)]+$", "", line) if len(line) <= 70 else ""
+    bare = re.sub(r"[^\w?)]+$", "", line) if len(line) <= LONGEST_PHRASE else ""
     if opener := _OPENER.match(bare):
         name = bare[opener.end() :].lstrip(" ,").removeprefix("again").strip()
         if name.lower() in (known.lower(), first_name(known).lower()):
@@ -178,8 +180,10 @@ def _closes(line: str, above: str, rest: list[str], writer: str) -> bool:
     below = next((each for each in rest if each.strip()), "")
     signed, apart = signs(below, writer), not above.strip()
     if not is_sign_off(line):
-        short = 0 < len(line.split()) <= 4 and apart and signed
-        return short and (line[-1] == "," or (line[-1] not in ".:?" and bool(rest[0].strip())))
+        if not (line and apart and signed):
+            return False
+        short = len(line.split()) <= 4 and line[-1] not in ".:?" and bool(rest[0].strip())
+        return short or (line[-1] == "," and len(line) <= LONGEST_PHRASE)
     if not below or below == "--" or signed:
         return True
     # A "Thanks!" in the middle must not make a signature of what is below it.

@@ -47,6 +47,63 @@ def test_a_rule_is_as_wide_as_the_evidence_allows(story, rules):
     assert rules_after(story) == rules
 
 
+HI, DONE, BEST = "Hi Ben,\n\n", "Thanks, I have it.", "\n\nBest,\nRobin"
+
+
+def edit(body, drafted=HI + DONE + BEST):
+    def action(body):
+        return Action(kind="draft", name="write_email", args={"to": [PEOPLE["ben"]], "body": body}, allowed=[])
+
+    return Choice(1, 2, "edit", "U1", "", NOW, action(body), action(drafted), 1, None)
+
+
+def rules_taught(history, held=()):
+    owner = Owner("Robin Hale", UTC)
+    made = [each for slot in slots_edited(history[-1], owner) for each in rules_from(slot, history, held, owner)]
+    return {slot: value for each in made for slot, value in each.rules.items()}
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        "Thanks and have a great day,",
+        "Thanks and have a great day!",
+        "Have a lovely rest of the week.",
+        "Ciao,",
+        "Stay safe out there, my friend",
+        "今後ともよろしくお願いいたします。",
+    ],
+)
+def test_whatever_replaces_the_sign_off_is_the_sign_off(phrase):
+    assert rules_taught([edit(f"{HI}{DONE}\n\n{phrase}\nRobin")] * 2) == {"sign_off:en": phrase}
+
+
+@pytest.mark.parametrize(
+    ("body", "rules"),
+    [
+        (f"{HI}{DONE}\n\nRobin", {"sign_off:en": ""}),
+        (f"{HI}Got it.\n\nI will read it today.\n\nRobin", {"sign_off:en": ""}),
+        (f"{HI}Got it.\nThanks and have a great day,\nRobin", {"sign_off:en": "Thanks and have a great day,"}),
+        (f"{HI}{DONE}\n\nUntil we meet again, Robin", {"sign_off:en": "Until we meet again,"}),
+        (f"{HI}{DONE}\n\nUntil we meet again,\nBobby", {"sign_off:en": "Until we meet again,", "signature": "Bobby"}),
+        (f"Top of the morning to you Ben!\n\n{DONE}{BEST}", {"greeting:en": "Top of the morning to you {name}!"}),
+        (f"Ben様\n\n{DONE}{BEST}", {"greeting:en": "{name}様"}),
+        (f"{DONE}{BEST}", {"greeting:en": ""}),
+    ],
+)
+def test_an_edit_is_read_by_position(body, rules):
+    assert rules_taught([edit(body)] * 2) == rules
+
+
+def test_a_comma_does_not_make_another_habit_until_it_is_insisted_on():
+    bare, comma = (f"{HI}{DONE}\n\n{each}\nRobin" for each in ("Cheers", "Cheers,"))
+    history = [edit(bare), edit(comma)]
+    assert rules_taught(history) == {"sign_off:en": "Cheers,"}
+    held = [Memory(id=1, holder="", updated_at=NOW, category="writing", text="", rules=rules_taught(history))]
+    assert rules_taught([*history, edit(bare, comma)], held) == {"sign_off:en": "Cheers,"}
+    assert rules_taught([*history, *[edit(bare, comma)] * 2], held) == {"sign_off:en": "Cheers"}
+
+
 def meeting(proposed, approved, minutes=30, day=11):
     def action(day, time, minutes):
         args = {"start": f"2027-01-{day}T{time}:00-05:00", "minutes": minutes, "attendees": [PEOPLE["ben"]]}
