@@ -1,6 +1,6 @@
 """The history of memory: each act of teaching, and what it changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -21,6 +21,7 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Change:
+    lesson_id: int
     memory_id: int
     before: Content | None
     after: Content
@@ -30,7 +31,7 @@ class Change:
 
 
 _LESSON = "id, source, actor, correspondent, at, undone"
-_CHANGES = """SELECT c.memory_id, c.before, c.after, l.source, l.actor, l.at
+_CHANGES = """SELECT c.lesson_id, c.memory_id, c.before, c.after, l.source, l.actor, l.at
               FROM memory_changes c JOIN lessons l ON l.id = c.lesson_id WHERE l.team_id = $1 AND l.holder = $2"""
 
 
@@ -58,8 +59,9 @@ async def begin(
     return Lesson(**row) if row else None
 
 
-async def taught(sql: Sql, holder: Holder, key: str) -> bool:
-    return bool(await sql.fetchval("SELECT true FROM lessons WHERE team_id = $1 AND key = $2", holder.team_id, key))
+async def taught(sql: Sql, holder: Holder, key: str) -> int | None:
+    id: int | None = await sql.fetchval("SELECT id FROM lessons WHERE team_id = $1 AND key = $2", holder.team_id, key)
+    return id
 
 
 async def get(sql: Sql, holder: Holder, lesson_id: int) -> Lesson | None:
@@ -88,6 +90,16 @@ async def last_reset(sql: Sql, holder: Holder) -> datetime | None:
     return at
 
 
+async def resets(sql: Sql, holder: Holder) -> int:
+    """How often the memory was reset, counting resets that were undone."""
+    count: int = await sql.fetchval(
+        "SELECT count(*) FROM lessons WHERE team_id = $1 AND holder = $2 AND source = 'reset'",
+        holder.team_id,
+        holder.key,
+    )
+    return count
+
+
 async def mark_undone(sql: Sql, lesson: Lesson) -> None:
     await sql.execute("UPDATE lessons SET undone = true WHERE id = $1", lesson.id)
 
@@ -97,7 +109,16 @@ async def record(sql: Sql, lesson: Lesson, memory_id: int, before: Content | Non
         "INSERT INTO memory_changes (lesson_id, memory_id, before, after) VALUES ($1, $2, $3, $4)",
         *(lesson.id, memory_id, before.as_json() if before else None, after.as_json()),
     )
-    return Change(memory_id, before, after, lesson.source, lesson.actor, lesson.at)
+    return Change(lesson.id, memory_id, before, after, lesson.source, lesson.actor, lesson.at)
+
+
+async def amend(sql: Sql, change: Change, after: Content) -> Change:
+    """Records that a change's lesson went on to change the same memory again."""
+    await sql.execute(
+        "UPDATE memory_changes SET after = $3 WHERE lesson_id = $1 AND memory_id = $2",
+        *(change.lesson_id, change.memory_id, after.as_json()),
+    )
+    return replace(change, after=after)
 
 
 async def changes(

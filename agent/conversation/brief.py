@@ -16,6 +16,7 @@ from store.found_mails import CardSeen
 from store.requests import Request
 
 FINISHED = "DONE"
+FOR_MEMORY = "MEMORY"
 
 PROMPT = """\
 You are Countersign, an assistant in Slack for the mail of {name} <{address}>. \
@@ -34,7 +35,9 @@ card for approval, so do not ask first, and do only what they asked.
 you draft its mail. With no free time, let the mail ask.
 - When they reply to your card with a change, call its tool again, which for a mail is draft. An older card is changed \
 in its own thread.
-- You cannot approve, delete or attach. Preferences are noted without you: just acknowledge them.
+- You cannot approve, delete or attach.
+- Memory reads their preferences and facts, and itself tells them what it kept. Never say that you noted or will \
+follow one. If they said nothing else, answer only: {FOR_MEMORY}
 - When all is approved and nothing is left to tell, answer only: {FINISHED}"""
 
 _SUM_UP = """\

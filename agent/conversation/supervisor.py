@@ -12,7 +12,7 @@ from agent.calendar.offer import OfferCalendar
 from agent.calendar.turn import SCHEDULE
 from agent.conversation import reminders
 from agent.conversation.answer import resting_on
-from agent.conversation.brief import FINISHED, brief, instructions, without_the_private
+from agent.conversation.brief import FINISHED, FOR_MEMORY, brief, instructions, without_the_private
 from agent.conversation.draft_worker import Commission, draft, drafts_in, gate_for_drafts, is_a_sent_draft
 from agent.conversation.schedule_worker import Wanted, schedule, with_its_mail
 from agent.conversation.summary_worker import Topic, summarise
@@ -22,6 +22,7 @@ from agent.core.builder import Agent, Kit, build_agent
 from agent.core.context import Context
 from agent.core.gates import REPORT_TROUBLE, WRITE_EMAIL, Gate, Proposal, TroubleDetails, ending_of, report_trouble
 from agent.core.run import Handler, Middleware, Request, Run, RunState, as_response
+from agent.memory.signals import learn_from_request
 from agent.model.client import ModelFailed
 from agent.reply.consult import Consulting
 from store.actions import Details
@@ -111,6 +112,10 @@ class Supervising(AgentMiddleware[RunState, Context]):
         work = artifacts(since(turn.messages, *_HEARD_BY_A_PERSON))
         if text.strip(" \n.*").upper() == FINISHED:
             text = "" if step else "Done."
+        elif text.strip(" \n.*").upper() == FOR_MEMORY:
+            text = "" if step else "I passed that on to my memory."
+            if not step:
+                await learn_from_request(turn.context.db, turn.request, turn.context.mailbox, expected=True)
         # Report searches that found nothing only if no other search found anything.
         missed = [] if any(result.get("read") for result in work) else [result.get("missed") for result in work]
         remarks = [*filter(None, missed), *(remark for result in work for remark in result.get("remarks", []))]

@@ -31,6 +31,8 @@ class MailDetails(Details, frozen=True):
     """The draft's figures that are in nothing that the model was given."""
     problems: list[str] = Field(default_factory=list)
     """A sentence for each thing that could not be read or looked up."""
+    language: str = ""
+    """The draft's language code, if the model named it."""
 
 
 class TroubleDetails(Details, frozen=True):

@@ -4,14 +4,14 @@ Learning never touches a memory that is pinned, or that was changed after the mo
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import Self
+from typing import Literal, Self
 
-from agent.memory.rules import silences
+from agent.memory.rules import Kind, silences
 from agent.memory.scopes import scopes_of
-from agent.memory.statements import as_typed, beyond_rules, names_nobody
 from store import corrections, lessons, memories
 from store.database import Sql
 from store.lessons import Change, Lesson
@@ -28,6 +28,16 @@ class Refused(Exception):
     """A change that cannot be made. The message is for the person who asked for it."""
 
 
+@dataclass(frozen=True)
+class Unkept:
+    """Something that was not stored, or not forgotten, and why. The person who taught it is told."""
+
+    text: str
+    """Empty if the change was to forget `memory`."""
+    why: Literal["known", "pinned", "newer", "contradicted", "full", "unfounded"]
+    memory: Memory | None = None
+
+
 @dataclass
 class Book:
     """One holder's memory, open for one lesson. Use it inside one transaction."""
@@ -39,6 +49,7 @@ class Book:
     newer: list[Change] | None
     """The changes made since the event being learned from. None when a person changes memory by hand."""
     changes: list[Change] = field(default_factory=list)
+    unkept: list[Unkept] = field(default_factory=list)
     outranked_by: Memory | None = None
     """A workspace rule that keeps one of the changes from having any effect."""
 
@@ -64,51 +75,83 @@ class Book:
             return None
         return cls(sql, holder, lesson, await memories.held(sql, holder), await lessons.changes(sql, holder, since=at))
 
+    @classmethod
+    async def reopened(cls, sql: Sql, holder: Holder, lesson_id: int) -> Self | None:
+        """Opens a lesson that was made by hand to add to it, so that one Undo takes back all. None if it was undone."""
+        await lessons.lock(sql, holder)
+        if not (lesson := await lessons.get(sql, holder, lesson_id)) or lesson.undone:
+            return None
+        changes = await lessons.changes(sql, holder, lesson_id=lesson_id)
+        return cls(sql, holder, lesson, await memories.held(sql, holder), None, changes)
+
     def find(self, memory_id: int) -> Memory | None:
         return next((each for each in self.held if each.id == memory_id), None)
 
     async def add(self, content: Content, *, confirmed: bool = False) -> Memory | None:
         """Saves a memory, reusing a duplicate or replacing a rule that it contradicts. None if it was not saved."""
         content = self._signed(content, confirmed)
-        rivals = [each for each in self.held if _same_subject(each, content)]
+        alike = [each for each in self.held if _same_subject(each, content)]
+        if same := next((each for each in reversed(alike) if _repeats(each, content)), None):
+            return await self.repeat(same)
         if any(_same_subject(each.before or each.after, content) for each in self.newer or []):
+            self.unkept.append(Unkept(content.text, "newer"))
             return None
-        if same := next((each for each in reversed(rivals) if _repeats(each, content)), None):
-            await memories.repeat(self.sql, same)
-            return same
-        rivals = [each for each in rivals if content.state == "active" or each.state == "proposed"]
-        if self.newer is not None and any(each.pinned for each in self.held if _same_subject(each, content)):
+        if self._kept_out_by(alike, content.text):
             return None
-        if not rivals:
+        if not (rivals := [each for each in alike if content.state == "active" or each.state == "proposed"]):
             return await self._write(None, content) if await self._make_room(content) else None
         for rival in rivals[1:]:
             await self.retire(rival)
-        added = await self._write(rivals[0], replace(content, pinned=content.pinned or rivals[0].pinned))
-        await self._keep_the_rest(rivals, content)
-        return added
+        return await self._write(rivals[0], replace(content, pinned=content.pinned or rivals[0].pinned))
 
     async def update(self, memory: Memory, content: Content, *, confirmed: bool = False) -> Memory | None:
-        if self._protected(memory):
-            return None
         content = self._signed(replace(content, pinned=memory.pinned), confirmed or _silences_alike(memory, content))
+        if _repeats(memory, content) and (self.newer is not None or _wording(memory) == _wording(content)):
+            return await self.repeat(memory)
+        rivals = [each for each in self.held if each.id != memory.id and _same_subject(each, content)]
+        if self._kept_out_by([memory, *rivals], content.text):
+            return None
         if content.state == "proposed" and self.newer is not None:
             return await self.add(content)
-        if _repeats(memory, content) and (self.newer is not None or _wording(memory) == _wording(content)):
-            await memories.repeat(self.sql, memory)
-            return memory
-        rivals = [each for each in self.held if each.id != memory.id and _same_subject(each, content)]
-        if any(map(self._protected, rivals)):
-            return None
-        if content.state == "active":
-            for rival in rivals:
-                await self.retire(rival)
-            await self._keep_the_rest(rivals, content)
+        for rival in rivals if content.state == "active" else []:
+            await self.retire(rival)
         return await self._write(memory, content)
 
+    async def understand(self, memory: Memory, parts: Sequence[Content]) -> None:
+        """Replaces a typed memory by what it was read as. That comes late, so a rule typed after it still wins."""
+        later = {each.memory_id for each in await lessons.changes(self.sql, self.holder, since=self.lesson.at)}
+        before = next(each.before for each in self.changes if each.memory_id == memory.id)
+        for place, part in enumerate(parts):
+            content = self._signed(part, bool(before and _silences_alike(before, part)))
+            rivals = [each for each in self.held if each.id != memory.id and _same_subject(each, content)]
+            if newer := next((each for each in rivals if each.id in later), None):
+                self.unkept.append(Unkept(content.text, "contradicted", newer))
+                content = replace(content, state="retired")
+            rivals = rivals if content.state == "active" else []
+            for rival in rivals:
+                await self.retire(rival)
+            if not place or (not newer and await self._make_room(content)):
+                pinned = any(each.pinned for each in (memory, *rivals))
+                await self._write(None if place else memory, replace(content, pinned=pinned))
+
+    async def repeat(self, memory: Memory) -> Memory:
+        await memories.repeat(self.sql, memory)
+        if self.lesson.source == "said" and all(each.memory_id != memory.id for each in self.changes):
+            self.unkept.append(Unkept(memory.text, "known", memory))
+        return memory
+
     async def retire(self, memory: Memory) -> None:
-        if not self._protected(memory):
+        if not self._kept_out_by([memory], ""):
             await self._write(memory, replace(memory, state="retired"))
             await corrections.drop_behind(self.sql, memory.id)
+
+    async def restore(self, memory: Memory) -> None:
+        """Brings back a forgotten memory, in place of any that has since taken its subject."""
+        content = replace(memory, state="proposed" if silences(memory) else "active")
+        for rival in [each for each in self.held if _same_subject(each, content) and content.state == "active"]:
+            await self.retire(rival)
+        await self._make_room(content)
+        await self._write(memory, content)
 
     async def pin(self, memory: Memory, pinned: bool) -> None:
         if memory.pinned != pinned:
@@ -127,7 +170,11 @@ class Book:
         await lessons.mark_undone(self.sql, lesson)
         for change in reversed(await lessons.changes(self.sql, self.holder, lesson_id=lesson.id)):
             now = await memories.get(self.sql, self.holder, change.memory_id)
-            if now and _wording(now) == _wording(change.after):
+            if now and change.before and _wording(change.before) == _wording(change.after):
+                # The lesson only pinned or unpinned it, perhaps before the model had read it.
+                if now.state != "retired":
+                    await self.pin(now, change.before.pinned)
+            elif now and _wording(now) == _wording(change.after):
                 back = change.before or replace(now, state="retired")
                 if change.after.pinned != now.pinned:
                     back = replace(back, pinned=now.pinned)
@@ -139,22 +186,20 @@ class Book:
                 if lesson.source == "edit":
                     await corrections.drop_behind(self.sql, now.id)
 
-    async def _keep_the_rest(self, replaced: list[Memory], by: Content) -> None:
-        """Keeps the other sentences of a replaced rule: a new sign-off leaves “Keep it short.” in force."""
-        for old in replaced:
-            if old.rules and (rest := beyond_rules(old)) and _plain(rest) not in _plain(by.text):
-                kept = as_typed(rest, old.scope)
-                await self._write(None, replace(kept, pinned=old.pinned, source=old.source, author=old.author))
-
     def _signed(self, content: Content, confirmed: bool) -> Content:
-        vague = not content.title and names_nobody(content)
-        if vague and self.newer is None:
-            raise Refused("Say whose mail, as in: Ignore mail from news@example.com.")
-        state = "proposed" if vague or (silences(content) and not confirmed) else content.state
+        if Kind.TRIAGE in content.rules and not content.scope:
+            raise Refused("A rule for sorting mail needs an address or a domain. Fill in “Only for”.")
+        state = "proposed" if silences(content) and not confirmed else content.state
         return replace(content, source=self.lesson.source, author=self.lesson.actor, state=state)
 
     def _protected(self, memory: Memory) -> bool:
         return self.newer is not None and (memory.pinned or any(each.memory_id == memory.id for each in self.newer))
+
+    def _kept_out_by(self, affected: Sequence[Memory], text: str) -> bool:
+        """Whether learning must leave one of these memories alone. If so, notes that `text` was not kept."""
+        if memory := next(filter(self._protected, affected), None):
+            self.unkept.append(Unkept(text, "pinned" if memory.pinned else "newer", memory))
+        return bool(memory)
 
     async def _make_room(self, content: Content) -> bool:
         alike = [each for each in self.held if bool(each.title) == bool(content.title)]
@@ -167,11 +212,16 @@ class Book:
         elif self.newer is None:
             what = "FAQ entries" if content.title else "memories"
             raise Refused(f"There is room for {cap} {what}, and that is not enough. Forget some first.")
+        else:
+            self.unkept.append(Unkept(content.text, "full"))
         return bool(inferred)
 
     async def _write(self, before: Memory | None, content: Content) -> Memory:
         after = await memories.write(self.sql, self.holder, before.id if before else None, content)
-        self.changes.append(await lessons.record(self.sql, self.lesson, after.id, before, after))
+        if (at := next((at for at, each in enumerate(self.changes) if each.memory_id == after.id), None)) is None:
+            self.changes.append(await lessons.record(self.sql, self.lesson, after.id, before, after))
+        else:
+            self.changes[at] = await lessons.amend(self.sql, self.changes[at], after)
         self.held = [each for each in self.held if each.id != after.id] + ([after] if after.state != "retired" else [])
         if after.rules and after.state == "active" and self.holder.key != "team":
             above = await memories.in_force(self.sql, Holder.team(self.holder.team_id), scopes_of([after.scope]))
@@ -200,8 +250,10 @@ def _repeats(old: Memory, new: Content) -> bool:
     # Typed words are kept as typed, even when they make the same rule as before.
     same_words = _plain(old.text) == _plain(new.text) or (bool(new.rules) and new.source != "typed")
     in_force = old.state == "active" or new.state == "proposed"
-    return same_words and in_force and (old.scope, old.rules, old.title) == (new.scope, new.rules, new.title)
+    # Words that have not been read for rules yet repeat the same words that have.
+    same_rules = old.rules == new.rules or not new.rules
+    return same_words and in_force and same_rules and (old.scope, old.title) == (new.scope, new.title)
 
 
-def _silences_alike(old: Memory, new: Content) -> bool:
+def _silences_alike(old: Content, new: Content) -> bool:
     return old.state == "active" and silences(old) and old.scope == new.scope

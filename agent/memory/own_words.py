@@ -13,12 +13,6 @@ _QUOTE = 5
 _LONGEST_MAIL = 100_000
 _LONGEST_DRAFT = 1500
 _LONGEST_CHANGE = 900
-_FACT = re.compile(
-    r"\S*\d\S*|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|today|tomorrow|next|this|week|month|morning"
-    r"|afternoon|noon|[ap]m|at|on|by|the|of|jan(uary)?|feb(ruary)?|march|april|may|june|july|aug(ust)?"
-    r"|(septem|octo|novem|decem)ber|one|two|three|four|five|six|seven|eight|nine|ten",
-    re.I,
-)
 # Stock words of politeness, which reveal nothing about a mail. If the model may have read other mail, these are
 # the only removed words that the learner sees. Otherwise it also sees those that are not in the incoming mail.
 _STOCK = frozenset(
@@ -56,7 +50,7 @@ def unquoted(typed: str, others: Sequence[str]) -> str:
 
 
 def what_changed(before: str, after: str, mail: Mail | None, *, only: bool = True) -> str:
-    """The edit as removed and added passages. Empty if only dates, times or figures changed.
+    """The edit as removed and added passages. Empty if nothing changed.
 
     `only` says that the model read no mail but this one for the draft.
     """
@@ -67,10 +61,8 @@ def what_changed(before: str, after: str, mail: Mail | None, *, only: bool = Tru
     copied = _passages([*theirs, before], _QUOTE)
     lines = []
     for a, b, c, d in _hunks(old, new):
-        removed, added = " ".join(old[a:b]), " ".join(new[c:d])
-        if words_of(removed) == words_of(added) or not all(map(_FACT.fullmatch, words_of(f"{removed} {added}"))):
-            sides = {"Removed": _masked(removed, borrowed), "Added": _masked(added, copied)}
-            lines += [f"{label}: {text[:300]}" for label, text in sides.items() if text]
+        sides = {"Removed": _masked(" ".join(old[a:b]), borrowed), "Added": _masked(" ".join(new[c:d]), copied)}
+        lines += [f"{label}: {text[:300]}" for label, text in sides.items() if text]
     return f"From {len(old)} words to {len(new)}.\n" + "\n".join(lines)[:_LONGEST_CHANGE] if lines else ""
 
 

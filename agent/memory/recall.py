@@ -37,7 +37,8 @@ async def guidance(context: Context, correspondents: Sequence[str], topic: str) 
     """The memories and past corrections to give a model that writes to `correspondents` about `topic`."""
     sql, holder, embedder = context.db, holder_of(context.mailbox), context.embedder
     in_force = await context.memories_for(correspondents)
-    useful = [each for each in _not_overruled(in_force, topic) if each.category != "triage"]
+    # A person's own words reach drafts even if they were wrongly filed under sorting.
+    useful = [m for m in _not_overruled(in_force, topic) if m.category != "triage" or m.source in ("typed", "said")]
     chosen = await choose(sql, embedder, useful, topic, BUDGET)
     parts = [_listed(chosen), await _examples(sql, embedder, holder, topic)]
     return Guidance("\n\n".join(filter(None, parts)), [each.id for each in chosen])
@@ -85,7 +86,8 @@ def _listed(chosen: Sequence[Memory]) -> str:
 
 def _line(memory: Memory) -> str:
     marks = [f"FAQ “{memory.title}”" if memory.title else "", f"For {memory.scope}" if memory.scope else ""]
-    marks += {f"only in {NAMES[code]} mail" for slot in memory.rules if (code := slot.partition(":")[2]) in NAMES}
+    phrases = [slot for slot in memory.rules if kind_of(slot) in (Kind.GREETING, Kind.SIGN_OFF)]
+    marks += {f"only in {NAMES.get(code, code)} mail" for slot in phrases if (code := slot.partition(":")[2])}
     label = ", ".join(filter(None, ["Workspace rule" if memory.holder == "team" else "", *marks]))
     return f"- {label}{': ' if label else ''}{' '.join(memory.text.split())}"
 

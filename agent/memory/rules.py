@@ -64,13 +64,16 @@ def category_of(slot: str) -> Category:
 
 
 def rule(slot: str, value: str, scope: str) -> Content:
-    """A memory that is one rule, in words that `agent.memory.statements` reads back as the same rule."""
-    return Content(category=category_of(slot), text=_sentence(slot, value), scope=scope, rules={slot: value})
+    return Content(category=category_of(slot), text=in_words({slot: value}), scope=scope, rules={slot: value})
+
+
+def in_words(rules: dict[str, str]) -> str:
+    return ". ".join(_sentence(slot, value) for slot, value in rules.items())
 
 
 def _sentence(slot: str, value: str) -> str:
     detail = slot.partition(":")[2]
-    language = f" in {NAMES[detail]}" if detail in NAMES and detail != "en" else ""
+    language = f" in {NAMES.get(detail, detail)}" if detail not in ("", "en") else ""
     match kind_of(slot):
         case Kind.GREETING:
             return f"Greet with “{value.replace(NAME, 'NAME')}”{language}" if value else f"No greeting{language}"

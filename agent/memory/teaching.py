@@ -1,7 +1,6 @@
-"""Learns from one edit or remark: first the rules that code can find, then what a model finds, as separate lessons."""
+"""Learns from one edit or remark: the habits that code counts, then what a model finds, as separate lessons."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -10,16 +9,13 @@ from datetime import datetime
 from langchain_core.language_models import BaseChatModel
 
 from agent.mail.message import Mail
-from agent.memory import edits, learner, statements
-from agent.memory.book import MAX_TEXT, Book
+from agent.memory import edits, learner, vetting
+from agent.memory.book import Book
 from agent.memory.embeddings import Embedder
 from agent.memory.learner import Evidence
 from agent.memory.own_words import what_changed
 from agent.memory.recall import choose
-from agent.memory.rules import rule
 from agent.memory.scopes import scopes_of
-from agent.memory.signals import MAY_LAST
-from agent.model.client import ModelFailed
 from store import choices, corrections, lessons, mailboxes, memories
 from store.choices import Choice
 from store.database import Database
@@ -27,7 +23,6 @@ from store.lessons import Change
 from store.memories import Content, Holder, Source
 
 _HISTORY = 60
-_REMEMBER = re.compile(r"(?:please |also |and )*(?:remember|keep in mind)(?: that |: ?|,? (?=(?:I|my|our|we)\b))", re.I)
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ class Teaching:
     at: datetime
     correspondent: str
     announce: Callable[[Book], Awaitable[None]]
-    """Called inside the transaction of each lesson that changed something."""
+    """Called inside the transaction of each lesson that has something to tell."""
 
     async def rules(self, source: Source, contents: list[Content], *, part: str = "rules") -> None:
         if contents:
@@ -51,19 +46,6 @@ class Teaching:
                 if book:
                     for content in contents:
                         await book.add(content)
-
-    async def words(self, words: str, language: str = "", *, one_off_by_default: bool = False) -> None:
-        """Learns from typed words. With `one_off_by_default`, only if they sound lasting. Raises `ModelFailed`."""
-        reading = statements.read(words, self.correspondent, language)
-        found = [rule(slot, value, scope) for scope, rules in reading.rules for slot, value in rules.items()]
-        await self.rules("said", found)
-        rest = " ".join(reading.rest)
-        one_off = statements.ONE_OFF.search(rest) and not statements.LASTING.search(rest)
-        asked = [each for each in reading.rest if _REMEMBER.match(each) and not each.endswith("?")]
-        if not asked and (not rest or one_off or (one_off_by_default and not MAY_LAST.search(rest))):
-            return
-        literal = [_REMEMBER.sub("", each, count=1)[:MAX_TEXT] for each in asked]
-        await self.ask(Evidence("said", rest, self.correspondent), [statements.as_typed(each) for each in literal])
 
     async def edit(self, choice: Choice, owner: edits.Owner) -> None:
         """Learns from a person's edit of a draft or a meeting. Raises `ModelFailed`."""
@@ -74,30 +56,30 @@ class Teaching:
         mail = Mail.model_validate(choice.mail) if choice.mail else None
         only = bool(choice.alone and mail and not mail.parents)
         if before and (change := await asyncio.to_thread(what_changed, before.message, after.message, mail, only=only)):
-            async with self._lesson("edit", "example") as book:
-                if book:
-                    about = after.message[:500]
-                    await corrections.add(book.sql, self.holder, book.lesson.id, choice.actor, about, change)
-            await self.ask(Evidence("edit", change, self.correspondent))
+            await self.ask(Evidence("edit", change, self.correspondent), about=after.message[:500])
 
-    async def ask(self, evidence: Evidence, otherwise: list[Content] | None = None) -> None:
-        """Asks the model what to learn. If it finds nothing or fails, `otherwise` is stored instead."""
-        if await lessons.taught(self.db, self.holder, f"{self.key}:model"):
+    async def ask(self, evidence: Evidence, about: str = "") -> None:
+        """Asks the model what to learn. An edit of wording is also kept, as an example `about` that text.
+
+        Raises `ModelFailed`.
+        """
+        if await self.model_lesson():
             return
         scopes = scopes_of([self.correspondent])
         held = [each for each in await memories.held(self.db, self.holder) if not each.title]
         held = [each for each in held if each.scope in scopes or each.scope in evidence.text.lower()]
         nearest = await choose(self.db, self.embedder, held, evidence.text, learner.NEAREST_BUDGET)
-        try:
-            proposals = await learner.propose(self.model, evidence, nearest)
-        except ModelFailed:
-            if not otherwise:
-                raise
-            proposals = []
-        async with self._lesson(evidence.kind, "model") as book:
-            if book and not await learner.take(book, proposals, evidence, nearest):
-                for content in otherwise or []:
-                    await book.add(content)
+        answer = await learner.propose(self.model, evidence, nearest)
+        source: Source = "edit" if evidence.kind == "edit" else "sent" if evidence.kind == "sent" else "said"
+        async with self._lesson(source, "model") as book:
+            if book:
+                await vetting.take(book, answer.lessons, evidence, nearest)
+                if source == "edit" and self.actor and not answer.only_details:
+                    await corrections.add(book.sql, self.holder, book.lesson.id, self.actor, about, evidence.text)
+
+    async def model_lesson(self) -> int | None:
+        """The id of the lesson in which the model's answer was taken, once it has been."""
+        return await lessons.taught(self.db, self.holder, f"{self.key}:model")
 
     async def _habits(self, choice: Choice, owner: edits.Owner) -> list[Content]:
         if not (slots := edits.slots_edited(choice, owner)):
@@ -125,7 +107,7 @@ class Teaching:
             key = f"{self.key}:{part}"
             book = await Book.learning(sql, self.holder, self.actor, source, key, self.at, self.correspondent)
             yield book
-            if book and book.changes:
+            if book and (book.changes or book.unkept):
                 await self.announce(book)
 
 

@@ -20,7 +20,8 @@ from agent.core.run import Facts, Handler, Request, Run, RunState
 from agent.mail.blanks import Alternative, blanks_in
 from agent.mail.draft import Draft, Identity, printable, reply_recipients, reply_subject, unique
 from agent.mail.message import Mail
-from agent.memory.apply import apply_rules
+from agent.memory.apply import Part, apply_rules
+from agent.memory.language import language_code
 from agent.memory.recall import guidance
 from agent.reply.grounding import grounding
 from agent.reply.recipients import READDRESSED, addressed
@@ -66,11 +67,15 @@ class Offer(BaseModel):
     label: str = Field(default_factory=str, description="Names `body`, if there are alternatives")
     alternatives: list[Alternative] = Field(default_factory=list)
     sources: list[str] = Field(default_factory=list, description="Names, such as m12")
+    language: str = Field(default_factory=str, description="Of `body`, such as en")
+    as_asked: list[Part] = Field(
+        default_factory=list, description="Parts that the owner has, at any point, asked to differ in this mail"
+    )
 
-    @field_validator("label", "alternatives", "sources", mode="before")
+    @field_validator("label", "alternatives", "sources", "language", "as_asked", mode="before")
     @classmethod
     def _null_is_empty(cls, value: object, info: ValidationInfo) -> object:
-        return value if value is not None else "" if info.field_name == "label" else []
+        return value if value is not None else "" if info.field_name in ("label", "language") else []
 
 
 class Reply(Offer, Draft):
@@ -142,9 +147,11 @@ async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about:
     context, draft, people = run.context, Draft.model_validate(reply.model_dump()), mail.participants if mail else []
     name = next((each.name for each in people if each.address.lower() == draft.to[0].lower()), "")
     in_force = await context.memories_for(draft.to)
+    # With no words from the owner, only a mail can have asked to set a rule aside.
+    spared, language = reply.as_asked if words else [], language_code(reply.language)
 
     def styled(body: str) -> Draft:
-        return apply_rules(in_force, context.mailbox, draft.model_copy(update={"body": body}), words, name=name)
+        return apply_rules(in_force, context.mailbox, draft.model_copy(update={"body": body}), spared, name, language)
 
     args = styled(reply.body).model_dump()
     if others := [{"label": each.label, "body": styled(each.body).body} for each in reply.alternatives]:
@@ -153,7 +160,7 @@ async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about:
     found = await asyncio.to_thread(grounding, written, reply.sources, run.grounds)
     if uninvited := await not_invited(draft.recipients, run):
         found["problems"] = [f"Not invited to the meeting: {', '.join(uninvited)}.", *found.get("problems", [])]
-    return Proposal(args, MailDetails.model_validate(about.stored() | found))
+    return Proposal(args, MailDetails.model_validate(about.stored() | found | {"language": language}))
 
 
 async def _prepare_reply(reply: Reply, run: Run) -> Proposal:

@@ -11,8 +11,8 @@ from store import queue
 from store.database import Sql
 
 
-async def tell(sql: Sql, origin: Click | Command | Said, message: Message) -> None:
-    """Answer privately, in the place where the person acted."""
+async def tell(sql: Sql, origin: Click | Command | Said, message: Message, *, replace: bool = False) -> None:
+    """Answer privately, in the place where the person acted. `replace` overwrites the private message they clicked."""
     await queue.enqueue(
         sql,
         "whisper",
@@ -21,6 +21,7 @@ async def tell(sql: Sql, origin: Click | Command | Said, message: Message) -> No
         channel=origin.channel,
         thread_ts=None if isinstance(origin, Command) else origin.thread_ts,
         response_url=None if isinstance(origin, Said) else origin.response_url,
+        replace=replace,
     )
 
 
@@ -31,9 +32,10 @@ async def whisper(
     channel: str | None = None,
     thread_ts: str | None = None,
     response_url: str | None = None,
+    replace: bool = False,
 ) -> None:
     slack = services.slack
-    private = {"response_type": "ephemeral", "replace_original": False, **given(thread_ts=thread_ts)}
+    private = {"response_type": "ephemeral", "replace_original": replace, **given(thread_ts=thread_ts)}
     if response_url and await slack.respond(response_url, **private, **content, **INERT):
         return
     try:

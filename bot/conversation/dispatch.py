@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from agent.conversation.addressee import Meant, Wish, share_out
 from agent.conversation.lookup import Lookup
-from agent.memory.signals import learn_from_words
+from agent.memory.signals import learn_from_request
 from agent.model.client import ModelFailed
 from bot.approvals import lifecycle
 from bot.approvals.cards import load_card
@@ -76,13 +76,7 @@ async def begin(services: Services, sql: Sql, request: Request) -> None:
     typed = re.findall(r"[\w.+-]+@[\w.-]*\w", request.text.lower())
     mailbox = next((each for each in boxes if each.address.lower() in typed), boxes[0])
     await start_thread(sql, request, mailbox)
-    await learn_from_words(
-        *(sql, request.team_id, request.person, request.text),
-        key=f"{_as_said(request).key}:{request.id}",
-        channel=request.channel,
-        thread_ts=request.answer_under,
-        mailbox=mailbox,
-    )
+    await learn_from_request(sql, request, mailbox)
 
 
 async def start_thread(sql: Sql, request: Request, mailbox: Mailbox) -> None:

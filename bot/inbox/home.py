@@ -9,6 +9,7 @@ from agent.follow_ups.timers import describe
 from agent.memory.signals import learned_lately
 from bot.inbox.home_view import PAGE, SHORT_LIST, WEEKS, Home, home_view
 from bot.inbox.waiting import entries, lists_of, reach_of, sent_lately
+from bot.memory.notes import sentence
 from bot.services import Services
 from bot.slack.card import Card
 from bot.slack.client import SlackRefused
@@ -53,7 +54,7 @@ async def load_home(services: Services, person: str) -> Home:
         follow_ups=[(each, await describe(db, each)) for each in timers[:SHORT_LIST]],
         follow_ups_count=len(timers),
         sent=await sent_lately(services, person, ids, SHORT_LIST),
-        learned=[memory.text for memory in await learned_lately(db, team_id, person, limit=SHORT_LIST)],
+        learned=[sentence(memory, 200) for memory in await learned_lately(db, team_id, person, limit=SHORT_LIST)],
         weeks=await tallies.latest(db, ids, WEEKS),
         mailboxes=boxes,
         past_mail=await indexes.progress(db, [mailbox.id for mailbox in boxes]),

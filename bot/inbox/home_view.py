@@ -146,7 +146,7 @@ def _sent(sent: Sequence[Card]) -> list[Block]:
 def _learned(sentences: Sequence[str]) -> list[Block]:
     if not sentences:
         return []
-    return [line("\n".join(f"• {one_line(each, 200)}" for each in sentences), button("Manage", "memory.open"))]
+    return [line("\n".join(f"• {each}" for each in sentences), button("Manage", "memory.open"))]
 
 
 def _weeks(weeks: Sequence[Week]) -> list[Block]:

@@ -10,7 +10,7 @@ from bot.memory import notes
 from bot.services import Services
 from bot.slack.blocks import Message, says
 from bot.slack.text import escape, mention
-from store import audit, desks, mailboxes, posts, queue
+from store import audit, desks, mailboxes, posts
 from store.mailboxes import Mailbox
 from store.memories import Holder, Memory, Source
 
@@ -34,6 +34,10 @@ class Access:
             return "the workspace's memory"
         return "your memory" if self.holder.user == self.user else f"{mention(self.holder.user)}'s memory"
 
+    @property
+    def command(self) -> str:
+        return notes.command_for(self.holder, self.user, self.mailbox)
+
     @asynccontextmanager
     async def changing(self, source: Source = "typed", correspondent: str = "") -> AsyncIterator[Book]:
         """Opens the memory for one lesson, in a transaction. If `Refused` is raised inside, nothing changes."""
@@ -41,31 +45,21 @@ class Access:
             book = await Book.by_hand(sql, self.holder, self.user, source, correspondent)
             yield book
             if book.changes:
-                await self._account_for(book)
-            if source == "typed":
-                await self._look_for_contradictions(book)
+                await self.account_for(book)
 
-    def receipt(self, book: Book) -> Message:
+    def receipt(self, book: Book, note: str = "", *, read: bool = False) -> Message:
         if not book.changes:
             return says(f"Nothing changed: {self.whose} already has it that way.")
         heading = "" if self.holder.user == self.user else f"In {self.whose}"
-        return notes.changed(book, heading)
+        return notes.changed(book, heading, note, read=read, command=self.command)
 
     async def confirm(self, book: Book, memory: Memory) -> None:
         if self.holder.user and self.holder.user != self.user:
             raise Refused(f"Only {mention(self.holder.user)} can confirm this. They have been asked.")
         await book.confirm(memory)
 
-    async def _look_for_contradictions(self, book: Book) -> None:
-        """Queues a model's check for what new free-text memories contradict. Rules replace their rivals in code."""
-        for change in book.changes:
-            new, old_text = change.after, change.before and change.before.text
-            if new.state == "active" and not (new.rules or new.title) and new.text != old_text:
-                await queue.enqueue(
-                    book.sql, "retire_contradicted", holder=self.holder.key, user=self.user, memory_id=change.memory_id
-                )
-
-    async def _account_for(self, book: Book) -> None:
+    async def account_for(self, book: Book, *, read: bool = False) -> None:
+        """Records a change to another's memory, and tells them of an admin's."""
         if self.holder.user == self.user:
             return
         await audit.record(
@@ -80,7 +74,7 @@ class Access:
         if self.as_admin and (told := self.mailbox.owner if self.mailbox else self.holder.user):
             key = notes.learned_key(book.lesson.id)
             heading = f"{mention(self.user)} changed {self.whose if self.mailbox else 'your memory'}."
-            content = notes.changed(book, heading, key).payload()
+            content = notes.changed(book, heading, key, read=read).payload()
             await posts.note(book.sql, self.holder.team_id, key, content, recipient=told)
 
 

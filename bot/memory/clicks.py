@@ -15,6 +15,7 @@ from bot.approvals.decide import decide
 from bot.approvals.private_reply import tell
 from bot.memory import notes
 from bot.memory.access import Access, access_to
+from bot.memory.learn import note_about_card
 from bot.memory.lists import used_modal
 from bot.memory.manager_forms import Place, answer_form
 from bot.memory.notes import LessonRef, MemoryAction
@@ -97,10 +98,15 @@ async def confirm(services: Services, click: Click) -> None:
 
 
 async def reset(services: Services, click: Click) -> None:
-    access = await access_to(services, click.user, click.value)
+    # Release 0.1.0 posted the holder alone.
+    holder, *resets = click.value.split()
+    access = await access_to(services, click.user, holder)
     async with access.changing("reset") as book:
+        if resets and await lessons.resets(book.sql, access.holder) != int(resets[0]) + 1:
+            raise Refused(f"That button was used already. To forget everything again, type `{access.command} reset`.")
         await book.reset()
-        await tell(book.sql, click, access.receipt(book) if book.changes else says("Done. Nothing is left."))
+        done = access.receipt(book) if book.changes else says("Done. Nothing is left.")
+        await tell(book.sql, click, done, replace=True)
 
 
 async def used(services: Services, click: Click) -> None:
@@ -134,8 +140,7 @@ async def sort(services: Services, click: Click) -> None:
         if not book.changes:
             raise Refused("That is already how I treat their mail.")
         key = notes.sorting_key(card.approval.id)
-        note = notes.learned(book, key)
-        await posts.note_under_card(book.sql, services.team_id, card.approval.id, key, note.payload())
+        await note_about_card(services, card.approval.id, click.user, sender, book.sql, key, notes.learned(book, key))
 
 
 async def save_answer(services: Services, click: Click) -> None:
@@ -177,7 +182,7 @@ async def _show(book: Book, click: Click, ref: LessonRef, message: Message) -> N
     if ref.note:
         await posts.note(book.sql, book.holder.team_id, ref.note, message.payload(), recipient=click.user)
     else:
-        await tell(book.sql, click, message)
+        await tell(book.sql, click, message, replace=True)
 
 
 def _sender(card: Card) -> str:

@@ -1,14 +1,14 @@
-"""`/memory`. Every answer is private, and none needs the model."""
+"""`/memory`. Every answer is private, and none waits for the model."""
 
 import difflib
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from agent.memory.book import MAX_TEXT, Refused
 from agent.memory.own_words import words_of
-from agent.memory.statements import as_typed, reworded
-from bot.memory import lists, notes
+from bot.memory import lists, notes, typed
 from bot.memory.access import Access, access_to
 from bot.memory.export import as_json
 from bot.memory.manager import manager_view
@@ -17,11 +17,13 @@ from bot.services import Services
 from bot.slack.blocks import Block, Message, aside, passage, says
 from bot.slack.client import SLACK_ERRORS
 from bot.slack.payloads import Command, plain
+from bot.slack.text import escape
 from store import lessons, mailboxes, memories, queue
 from store.database import Sql
 from store.memories import Holder, Memory
 
 _TARGET = re.compile(r"<@(?P<user>\w+)[^>]*>|<#(?P<channel>\w+)[^>]*>|(?P<team>team|workspace)(?!\S)|\S*[@#]\S+", re.I)
+_LATE_TARGET = re.compile(r"(\w+)\s+(<[@#][^>]*>|[@#][^\W\d]\S*|(?i:team|workspace)$)(.*)", re.S)
 _ALIASES = {"show": "list", "search": "list", "remember": "add", "delete": "forget", "remove": "forget"}
 _QUOTED = re.compile(r"[\"“„]([^\"“”„]*)[\"”“]|[‘']([^‘’']*)[’']")
 _INLINE_EXPORT = 8000
@@ -38,6 +40,8 @@ async def memory(services: Services, command: Command) -> Message | None:
         if word in ("", "faq"):
             place = Place(holder.key)
             return await _open(services, command, faq_form(place) if word else await manager_view(access, place))
+        if word in ("add", "edit"):
+            return await _write(access, word, rest.strip(), command)
         if word in _COMMANDS:
             return await _COMMANDS[word](access, rest.strip())
     except Refused as refusal:
@@ -48,10 +52,10 @@ async def memory(services: Services, command: Command) -> Message | None:
 
 
 async def _target(services: Services, command: Command) -> tuple[Holder, str]:
-    team_id = services.team_id
-    if not (named := _TARGET.match(command.raw_text)):
-        return Holder.person(team_id, command.user), command.raw_text
-    rest = command.raw_text[named.end() :]
+    team_id, text = services.team_id, _name_first(command.raw_text)
+    if not (named := _TARGET.match(text)):
+        return Holder.person(team_id, command.user), text
+    rest = text[named.end() :]
     if named["user"] or named["team"]:
         return Holder.person(team_id, named["user"]) if named["user"] else Holder.team(team_id), rest
     address = plain(named[0]).lower()
@@ -64,6 +68,21 @@ async def _target(services: Services, command: Command) -> tuple[Holder, str]:
     if not found:
         raise Refused("That is no person or shared mailbox that I know. Choose the name from Slack's list as you type.")
     return Holder.mailbox(team_id, found[0].id), rest
+
+
+def _name_first(text: str) -> str:
+    """Turns `reset @sam` into `@sam reset`, so that it is not taken to be about the memory of whoever typed it."""
+    if _TARGET.match(text) or not (late := _LATE_TARGET.fullmatch(text)):
+        return text
+    word, name, rest = late.groups()
+    word = _ALIASES.get(word.lower(), word.lower())
+    if word == "add":
+        # "@sam is my manager" is a note about Sam, and must not be sent to him.
+        raise Refused(
+            f"I stored nothing, because that could be for {escape(plain(name))} or about them. For their memory, "
+            "put the name before `add`. For yours, put all the words after `add` in quotes."
+        )
+    return text if word == "list" and not name.startswith("<") else f"{name} {word}{rest}"
 
 
 async def _open(services: Services, command: Command, view: Block) -> Message | None:
@@ -87,25 +106,38 @@ async def _list(access: Access, words: str) -> Message:
     return lists.listing(sorted(found, key=lambda each: (bool(each.title), not each.pinned, -each.id)), access.whose)
 
 
-async def _add(access: Access, text: str) -> Message:
-    content = as_typed(_checked(text, "add"))
+async def _write(access: Access, word: str, text: str, command: Command) -> Message:
     async with access.changing() as book:
-        await book.add(content)
-    return access.receipt(book)
-
-
-async def _edit(access: Access, rest: str) -> Message:
-    id, text = [*rest.split(maxsplit=1), "", ""][:2]
-    async with access.changing() as book:
-        old = await _named(access, book.sql, id, "edit")
-        await book.update(old, reworded(old, _checked(text, "edit")))
-    return access.receipt(book)
+        old, unread = None, False
+        if word == "edit":
+            id, text = [*text.split(maxsplit=1), "", ""][:2]
+            old = await _named(access, book.sql, id, word)
+        if old and old.title:
+            await book.update(old, replace(old, text=_checked(text, word)))
+        else:
+            category = old.category if old and not old.rules and old.category not in ("fact", "triage") else None
+            unread = await typed.store(book, old, _checked(text, word), old.scope if old else "", category, command)
+    receipt = access.receipt(book)
+    return replace(receipt, blocks=[*receipt.blocks, aside("Next I say how I understand it.")]) if unread else receipt
 
 
 async def _forget(access: Access, ids: str) -> Message:
     async with access.changing() as book:
         for id in dict.fromkeys(ids.lower().replace(",", " ").split() or [""]):
             await book.retire(await _named(access, book.sql, id, "forget"))
+    return access.receipt(book)
+
+
+async def _restore(access: Access, ids: str) -> Message:
+    if not ids:
+        found = lists.forgotten(await memories.held(access.services.db, access.holder, retired=True))
+        if not found:
+            return says(f"Nothing was forgotten in {access.whose}.")
+        return lists.listing(found, f"{access.whose} can be restored, with `{access.command} restore ID`")
+    async with access.changing() as book:
+        for id in dict.fromkeys(ids.lower().replace(",", " ").split()):
+            if (memory := await _named(access, book.sql, id, "restore")).state == "retired":
+                await book.restore(memory)
     return access.receipt(book)
 
 
@@ -142,7 +174,9 @@ async def _export(access: Access, rest: str) -> Message:
 
 async def _reset(access: Access, rest: str) -> Message:
     count = len(await memories.held(access.services.db, access.holder))
-    return notes.confirm_reset(access.holder, count, access.whose)
+    return notes.confirm_reset(
+        access.holder, count, access.whose, await lessons.resets(access.services.db, access.holder)
+    )
 
 
 def _checked(text: str, word: str) -> str:
@@ -166,16 +200,15 @@ async def _named(access: Access, sql: Sql, id: str, word: str) -> Memory:
         raise Refused(f"{found.short_id} is a workspace rule. An admin can use `/memory team {word} {found.short_id}`.")
     if not found:
         raise Refused(f"There is no m{number[1]} in {access.whose}. `/memory list` shows the ids.")
-    if found.state == "retired" and word != "history":
-        raise Refused(f"{found.short_id} is already forgotten. `/memory history {found.short_id}` shows what it said.")
+    if found.state == "retired" and word not in ("history", "restore"):
+        raise Refused(f"{found.short_id} is forgotten. `{access.command} restore {found.short_id}` brings it back.")
     return found
 
 
 _COMMANDS: dict[str, Callable[[Access, str], Awaitable[Message]]] = {
     "list": _list,
-    "add": _add,
-    "edit": _edit,
     "forget": _forget,
+    "restore": _restore,
     "pin": _pin,
     "unpin": partial(_pin, pinned=False),
     "history": _history,

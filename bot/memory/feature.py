@@ -1,6 +1,6 @@
 """The commands, jobs, buttons and forms for learning and managing memories."""
 
-from bot.memory import clicks, command, ignored, learn, manager
+from bot.memory import clicks, command, ignored, learn, manager, typed
 from bot.memory.clicks import refusing
 from bot.memory.export import export_memory
 from bot.memory.manager import in_manager, submitted
@@ -14,7 +14,8 @@ MEMORY = Feature(
         "learn": learn.learn,
         "learn_from_words": learn.learn_from_words,
         "learn_from_sent": learn.learn_from_sent,
-        "retire_contradicted": learn.retire_contradicted,
+        "read_memory": typed.read_memory,
+        "retire_contradicted": typed.read_memory,  # as release 0.1.0 queued it
         "export_memory": export_memory,
     },
     clicks={

@@ -1,8 +1,8 @@
-"""The jobs that learn from decisions, from things said or typed, and from Sent mail. No send waits for them."""
+"""The jobs that learn from decisions, from things said, and from Sent mail. No send waits for them."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -13,34 +13,32 @@ from agent.connectors.providers import identity_of
 from agent.core.gates import NOTIFY_OWNER, WRITE_EMAIL
 from agent.mail.blanks import blanks_in, choices_in
 from agent.mail.message import Mail
-from agent.memory import edits, learner, sent
+from agent.memory import edits, sent
 from agent.memory.apply import provider_signature
-from agent.memory.book import Book, Refused
-from agent.memory.language import language_of
+from agent.memory.book import Book
 from agent.memory.learner import Evidence
 from agent.memory.own_words import text_of, unquoted
-from agent.memory.recall import choose
 from agent.memory.rules import Kind, rule
 from agent.memory.scopes import correspondent_of, holder_of
 from agent.memory.teaching import Teaching
 from agent.model.client import ModelFailed
 from bot.memory import notes
-from bot.memory.access import access_to
 from bot.services import Services
+from bot.slack.blocks import Message
 from bot.slack.card import Card, Ref
-from store import choices, mailboxes, memories, posts, queue
+from store import choices, homes, mailboxes, memories, posts, queue
 from store.choices import Choice
 from store.database import Sql
 from store.mailboxes import Mailbox
-from store.memories import Content, Holder, Memory
+from store.memories import Content, Holder
 
 log = logging.getLogger(__name__)
 
-_RETRY_AFTER = (60, 600, 3600)
+_RETRY_AFTER = (60, 600, 3600, 6 * 3600, 24 * 3600)
 _SENT_MAILS = 30
 _OURS = ("write_email", edits.MEETING, "ask_owner", "notify_owner", "report_trouble")
 
-Post = Callable[[Sql, str, dict[str, Any]], Awaitable[None]]
+Post = Callable[[Sql, str, Message], Awaitable[None]]
 
 
 async def after_decision(sql: Sql, card: Card) -> None:
@@ -64,10 +62,8 @@ async def learn(services: Services, approval_id: int, version: int, failures: in
     mail = Mail.model_validate(choice.mail) if choice.mail else None
     sender = correspondent_of(mail, identity_of(mailbox)) if mail else ""
 
-    async def post(sql: Sql, key: str, content: dict[str, Any]) -> None:
-        await posts.note_under_card(sql, services.team_id, approval_id, key, content)
-
     who = edits.correspondent(choice) or sender
+    post = partial(note_about_card, services, approval_id, choice.actor, who)
     lesson_key = f"card:{approval_id}:{version}"
     teaching = _teaching(services, holder_of(mailbox), choice.actor, lesson_key, choice.at, who, post)
     async with retrying(services, "learn", failures, approval_id=approval_id, version=version):
@@ -76,23 +72,40 @@ async def learn(services: Services, approval_id: int, version: int, failures: in
         if choice.kind == "edit":
             await teaching.edit(choice, edits.Owner(mailbox.name, await services.people.zone(mailbox.owner)))
         elif words := unquoted(choice.message, text_of(mail)):
-            language = language_of(choice.action.args.get("body") or "")
             args = choice.action.args
             left_open = choices_in(args) or blanks_in(args.get("body", ""))
             answer = bool(left_open) or choice.action.name not in ("write_email", edits.MEETING)
-            await teaching.words(words, language, one_off_by_default=answer)
+            await teaching.ask(Evidence("answer" if answer else "feedback", words, who, edits.draft_language(choice)))
 
 
 async def learn_from_words(
-    services: Services, holder: str, user: str, words: str, key: str, at: str, failures: int = 0, **place: str | None
+    services: Services, holder: str, user: str, words: str, key: str, at: str, failures: int = 0, **more: Any
 ) -> None:
-    async def post(sql: Sql, key: str, content: dict[str, Any]) -> None:
-        await posts.note(sql, services.team_id, key, content, channel=place["channel"], thread_ts=place["thread_ts"])
+    """`more` is the rest of what `agent.memory.signals.learn_from_request` queues."""
+
+    async def post(sql: Sql, key: str, message: Message) -> None:
+        place = {"channel": more["channel"], "thread_ts": more["thread_ts"]}
+        await posts.note(sql, services.team_id, key, message.payload(), **place)
+
+    async def answer(key: str, note: Callable[[str], Message]) -> None:
+        """Tells a person who is waiting to hear what was stored, unless the lesson's own note has."""
+        if more.get("expected") and not await posts.get(services.db, services.team_id, key):
+            mailbox = await mailboxes.get(services.db, services.team_id, more["mailbox_id"])
+            async with services.db.transaction() as sql:
+                await post(sql, key, note(notes.command_for(teaching.holder, user, mailbox)))
 
     teaching = _teaching(services, Holder(services.team_id, holder), user, key, datetime.fromisoformat(at), "", post)
-    again = {"holder": holder, "user": user, "words": words, "key": key, "at": at, **place}
-    async with retrying(services, "learn_from_words", failures, **again):
-        await teaching.words(unquoted(words, []))
+    again = {"holder": holder, "user": user, "words": words, "key": key, "at": at, **more}
+    # The same words may be queued a second time, as expected. That job waits, and so asks no model.
+    async with services.locks.hold(f"learn:{key}"), retrying(services, "learn_from_words", failures, **again):
+        try:
+            if own := unquoted(words, []):
+                await teaching.ask(Evidence("said", own))
+        except ModelFailed as failure:
+            await answer(f"unread:{key}", partial(notes.not_read, str(failure)))
+            raise
+        lesson_id = await teaching.model_lesson()
+        await answer(notes.learned_key(lesson_id) if lesson_id else f"unlearned:{key}", notes.nothing_stored)
 
 
 async def learn_from_sent(services: Services, mailbox_id: int, failures: int = 0) -> None:
@@ -100,8 +113,9 @@ async def learn_from_sent(services: Services, mailbox_id: int, failures: int = 0
     if mailbox.removed_at:
         return
 
-    async def post(sql: Sql, key: str, content: dict[str, Any]) -> None:
-        await posts.note(sql, services.team_id, key, content, recipient=mailbox.owner, channel=mailbox.channel)
+    async def post(sql: Sql, key: str, message: Message) -> None:
+        place = {"recipient": mailbox.owner, "channel": mailbox.channel}
+        await posts.note(sql, services.team_id, key, message.payload(), **place)
 
     holder = holder_of(mailbox)
     teaching = _teaching(services, holder, mailbox.owner, f"sent:{mailbox.id}", mailbox.connected_at, "", post)
@@ -115,38 +129,16 @@ async def learn_from_sent(services: Services, mailbox_id: int, failures: int = 0
             await teaching.ask(Evidence("sent", samples))
 
 
-async def retire_contradicted(services: Services, holder: str, user: str, memory_id: int, failures: int = 0) -> None:
-    """Retires the memories that a newly typed one contradicts. It needs a model, so `/memory` does not wait."""
-    held = await memories.held(services.db, Holder(services.team_id, holder))
-    new = next((each for each in held if each.id == memory_id and each.state == "active"), None)
-    if not new or not (older := [each for each in held if _may_replace(new, each)]):
-        return
-    nearest = await choose(services.db, services.embedder, older, new.text, learner.NEAREST_BUDGET)
-    async with retrying(services, "retire_contradicted", failures, holder=holder, user=user, memory_id=memory_id):
-        proposals = await learner.propose(services.models("learn"), Evidence("typed", new.text), nearest)
-        named = {each.id.strip().lower() for each in proposals if each.action == "retire"}
-        # The person may have lost the right to this memory since.
-        with suppress(Refused):
-            await _retire(services, user, new, [each for each in nearest if each.short_id in named])
-
-
-def _may_replace(new: Memory, old: Memory) -> bool:
-    return old.scope == new.scope and old.updated_at < new.updated_at and not (old.pinned or old.title)
-
-
-async def _retire(services: Services, user: str, new: Memory, contradicted: list[Memory]) -> None:
-    if not contradicted:
-        return
-    access = await access_to(services, user, new.holder)
-    async with access.changing() as book:
-        # Whatever was changed while the model was thinking stays.
-        for old in contradicted:
-            if book.find(new.id) == new and book.find(old.id) == old:
-                await book.retire(old)
-        if book.changes:
-            key = f"contradicted:{book.lesson.id}"
-            note = notes.changed(book, f"In {access.whose}, {new.short_id} says otherwise.", key)
-            await posts.note(book.sql, services.team_id, key, note.payload(), recipient=user)
+async def note_about_card(
+    services: Services, approval_id: int, person: str, correspondent: str, sql: Sql, key: str, message: Message
+) -> None:
+    """Posts in the card's thread. A card that was handled on Home may have none, and then `person` gets a DM."""
+    card = await posts.get(sql, services.team_id, posts.card_key(approval_id))
+    if card and card.ts:
+        await posts.note_under_card(sql, services.team_id, approval_id, key, message.payload())
+    else:
+        content = notes.about_a_card(message, correspondent).payload()
+        await posts.note(sql, services.team_id, key, content, recipient=person)
 
 
 async def _learn_triage(
@@ -160,7 +152,7 @@ async def _learn_triage(
         if [_rejected_in_silence(each) for each in past[:3]] in ([True, True], [True, True, False]):
             question = notes.rejected_twice(str(Ref(choice.approval_id, choice.version)), sender)
             async with teaching.db.transaction() as sql:
-                await post(sql, notes.sorting_key(choice.approval_id), question.payload())
+                await post(sql, notes.sorting_key(choice.approval_id), question)
         return
     hint = Content(category="triage", text="Their mail may need a reply even when it reads like news", scope=sender)
     notices = [each for each in past if each.proposed.name == NOTIFY_OWNER.name]
@@ -185,12 +177,16 @@ def _teaching(
 
 async def _announce(post: Post, book: Book) -> None:
     key = notes.learned_key(book.lesson.id)
-    await post(book.sql, key, notes.learned(book, key).payload())
+    id, team_id = book.holder.mailbox_id, book.holder.team_id
+    mailbox = await mailboxes.get(book.sql, team_id, id) if id else None
+    await post(book.sql, key, notes.learned(book, key, notes.command_for(book.holder, book.lesson.actor, mailbox)))
+    if book.changes and book.holder.user:
+        await homes.changed(book.sql, team_id, person=book.holder.user)
 
 
 @asynccontextmanager
 async def retrying(services: Services, job: str, failures: int, **arguments: Any) -> AsyncIterator[None]:
-    """Queues the job again if the model or the mailbox fails, up to three times and with growing delays."""
+    """Queues the job again if the model or the mailbox fails, up to five times and with growing delays."""
     try:
         yield
     except (ModelFailed, ConnectorError) as error:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from agent.memory.rules import in_words
 from bot.memory.notes import sentence, what_happened
 from bot.slack.blocks import Block, Message, aside, rich, says, section, small, span
 from bot.slack.forms import modal
-from bot.slack.text import mention, when
+from bot.slack.text import mention, one_line, when
 from store.lessons import Change
 from store.memories import Memory, Source
 
@@ -29,6 +30,7 @@ COMMANDS = {
     "add": ("add TEXT", "Remember these words"),
     "edit": ("edit ID TEXT", "Reword a memory"),
     "forget": ("forget ID", "Forget a memory"),
+    "restore": ("restore [ID]", "Bring back a forgotten memory, or list them"),
     "pin": ("pin ID", "Always use it, and never let learning change it"),
     "unpin": ("unpin ID", "Let learning change it again"),
     "history": ("history ID", "Show who changed it, and when"),
@@ -53,10 +55,16 @@ def help_text() -> Message:
 
 def facts_about(memory: Memory) -> str:
     marks = [memory.short_id, memory.category, _SOURCES[memory.source]]
+    marks += [f"rule: {one_line(in_words(memory.rules), 200)}"] if memory.rules and memory.source == "typed" else []
     marks += ["workspace rule"] if memory.holder == "team" else []
     marks += ["📌 pinned"] if memory.pinned else []
     marks += {"proposed": ["waits for confirmation"], "retired": ["since forgotten"]}.get(memory.state, [])
     return " · ".join(marks)
+
+
+def forgotten(found: Sequence[Memory]) -> list[Memory]:
+    """The forgotten memories among these, the last to go first."""
+    return sorted((each for each in found if each.state == "retired"), key=lambda each: each.updated_at, reverse=True)
 
 
 def listing(found: Sequence[Memory], whose: str) -> Message:

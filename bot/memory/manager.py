@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from agent.memory import faq
 from agent.memory.book import Book, Refused
+from agent.memory.rules import in_words
 from agent.memory.scopes import parse_scope
-from agent.memory.statements import as_typed
 from bot.approvals.clicks import open_modal
+from bot.memory import typed
 from bot.memory.access import Access, access_to
 from bot.memory.lists import history_blocks
 from bot.memory.manager_forms import Place, faq_form, manager, memory_form, wording_of
@@ -26,7 +27,7 @@ class _Wrong(Exception):
 
 
 async def manager_view(access: Access, place: Place, notice: str = "") -> Block:
-    return manager(place, await memories.held(access.services.db, access.holder), access.whose, notice)
+    return manager(place, await memories.held(access.services.db, access.holder, retired=True), access.whose, notice)
 
 
 async def open_manager(services: Services, click: Click) -> None:
@@ -81,25 +82,29 @@ async def item(access: Access, place: Place, click: Click) -> Block | None:
                 await book.retire(memory)
             elif verb == "confirm":
                 await access.confirm(book, memory)
-            else:
+            elif verb != "restore":
                 await book.pin(memory, verb == "pin")
+        elif verb == "restore" and (memory := await memories.get(book.sql, access.holder, int(id))):
+            await book.restore(memory)
     return await manager_view(access, place, _summary(book))
 
 
 def submitted(
-    source: Source, write: Callable[[Book, Submission], Awaitable[None]]
+    source: Source, write: Callable[[Book, Submission], Awaitable[str | None]]
 ) -> Callable[[Services, Submission], Awaitable[Payload | None]]:
+    """Wraps what a form writes. `write` may return a sentence to show after the summary."""
+
     async def on_form(services: Services, form: Submission) -> Payload | None:
         place = Place(**form.metadata["place"])
         try:
             access = await access_to(services, form.user, place.holder)
             async with access.changing(source) as book:
-                await write(book, form)
+                more = await write(book, form)
         except Refused as refusal:
             return field_errors(form, {"text": str(refusal)})
         except _Wrong as wrong:
             return field_errors(form, dict([wrong.args]))
-        view = await manager_view(access, place, _summary(book))
+        view = await manager_view(access, place, f"{_summary(book)} {more or ''}".strip())
         if not form.metadata.get("manager"):
             return {"response_action": "update", "view": view}
         await services.slack.redraw(form.metadata["manager"], view)
@@ -108,18 +113,24 @@ def submitted(
     return on_form
 
 
-async def write_memory(book: Book, form: Submission) -> None:
+async def write_memory(book: Book, form: Submission) -> str | None:
     try:
         scope = parse_scope(form.text("scope"))
     except ValueError as error:
         raise _Wrong("scope", str(error)) from None
-    content = as_typed(_filled(form, "text"), scope, form.values.get("category"))
-    if "title" in form.values:
-        content = replace(content, title=_filled(form, "title"), rules={}, scope=scope)
-    old = book.find(form.metadata["id"])
+    text, category, old = _filled(form, "text"), form.values.get("category"), book.find(form.metadata["id"])
     if old and wording_of(old) != form.metadata["seen"]:
         raise Refused(f"This was changed meanwhile, to “{sentence(old, 60)}”. Copy your words and Edit again.")
-    await (book.update(old, content) if old else book.add(content))
+    if "title" in form.values:
+        content = replace(faq.entry(_filled(form, "title"), text), scope=scope, category=category or "fact")
+        await (book.update(old, content) if old else book.add(content))
+    elif old and old.text == text and category:
+        # The words of a rule may name whom it was for, and would then say something that no longer holds.
+        text = in_words(old.rules) if old.rules and old.scope not in ("", scope) else text
+        await book.update(old, replace(old, text=text, scope=scope, category=category))
+    elif await typed.store(book, old, text, scope, category):
+        return "I will say in our DM how I understand it."
+    return None
 
 
 async def write_faq(book: Book, form: Submission) -> None:

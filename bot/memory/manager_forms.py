@@ -7,7 +7,7 @@ from zlib import crc32
 
 from agent.memory.book import MAX_TEXT
 from agent.memory.faq import MAX_TITLE
-from bot.memory.lists import facts_about
+from bot.memory.lists import facts_about, forgotten
 from bot.memory.notes import MemoryAction, sentence
 from bot.slack.blocks import Block, actions, aside, button, divider, option, plain, small
 from bot.slack.forms import field, long_field, modal, text_box
@@ -29,10 +29,10 @@ class Place:
 
 
 def manager(place: Place, held: Sequence[Memory], whose: str, notice: str = "") -> Block:
-    """`whose` and `notice` are mrkdwn."""
-    within = {
-        name: [each for each in reversed(held) if name in ("all", each.category)] for name in ("all", *CATEGORIES)
-    }
+    """`held` includes forgotten memories. `whose` and `notice` are mrkdwn."""
+    kept = [each for each in reversed(held) if each.state != "retired"]
+    within = {name: [each for each in kept if name in ("all", each.category)] for name in ("all", *CATEGORIES)}
+    within["forgotten"] = forgotten(held)
     options = {name: option(f"{name.capitalize()} ({len(found)})", f"{name} 0") for name, found in within.items()}
     chooser = {"type": "static_select", "action_id": MemoryAction.BROWSE, "options": [*options.values()]}
     found = within[place.category]
@@ -105,5 +105,6 @@ def _question(question: str) -> Block:
 
 def _menu(memory: Memory) -> Block:
     verbs = ["Confirm"] if memory.state == "proposed" else ["Unpin" if memory.pinned else "Pin"]
-    options = [option(verb, f"{verb.lower()} {memory.id}") for verb in ("Edit", *verbs, "History", "Forget")]
+    verbs = ["Restore", "History"] if memory.state == "retired" else ["Edit", *verbs, "History", "Forget"]
+    options = [option(verb, f"{verb.lower()} {memory.id}") for verb in verbs]
     return {"type": "overflow", "action_id": MemoryAction.ITEM, "options": options}

@@ -33,7 +33,7 @@ def in_slack(world, marker):
 
 
 def asked_of_the_model(world, marker):
-    return marker.lower() in json.dumps(world.model.requests).lower()
+    return marker.lower() in json.dumps(world.model.requests + world.model.learning).lower()
 
 
 async def age(db, days):

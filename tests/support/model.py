@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from bot.playground.offline.skills import learning
 from bot.server import serving
 
 DRAFT = "Hi Ben,\n\nThanks, I have it.\n\nBest,\nRobin"
@@ -31,8 +32,8 @@ def calls(name, arguments=None, /, **args):
     }
 
 
-def drafts(body=DRAFT, to=("ben@partner.example",), cc=(), subject="Re: The plan"):
-    return calls("write_email", to=list(to), cc=list(cc), subject=subject, body=body)
+def drafts(body=DRAFT, to=("ben@partner.example",), cc=(), subject="Re: The plan", **more):
+    return calls("write_email", to=list(to), cc=list(cc), subject=subject, body=body, **more)
 
 
 def triages(
@@ -49,6 +50,11 @@ def learns(*lessons):
     """The learner's answer. A lesson needs only the fields that differ from adding a writing memory for everyone."""
     usual = {"action": "add", "id": "", "category": "writing", "scope": "everyone", "text": ""}
     return structured(lessons=[usual | lesson for lesson in lessons])
+
+
+def reads_only_what_is_typed(request):
+    """Reads `/memory add` as the offline model does, and learns nothing from anything else."""
+    return learning.answer(request) if "<typed>" in text_of(request) else learns()
 
 
 def after(event, answer):
@@ -75,8 +81,9 @@ class ScriptedModel:
     """An answer is a message, an HTTP status, or a function of the request that gives one of those."""
 
     def __init__(self):
-        self.requests = []
-        self.usual = {"Triage": triages(), "tools": drafts(), "Lessons": learns()}
+        self.requests, self.learning = [], []
+        """The learner's requests are kept apart, because it runs beside whatever a person is waiting for."""
+        self.usual = {"Triage": triages(), "tools": drafts(), "Lessons": reads_only_what_is_typed}
         self.usual["Addressee"] = structured(for_a_card=True, besides="")
         self.unscripted = []
         self.embedded, self.meanings = [], []
@@ -87,7 +94,7 @@ class ScriptedModel:
         self._next[kind] += answers
 
     def asked(self, kind):
-        return [request for request in self.requests if kind_of(request) == kind]
+        return [request for request in self.requests + self.learning if kind_of(request) == kind]
 
     @asynccontextmanager
     async def running(self):
@@ -107,7 +114,8 @@ class ScriptedModel:
         return web.json_response({"object": "list", "model": "m", "data": data, "usage": {}})
 
     async def complete(self, http):
-        self.requests.append(request := await http.json())
+        request = await http.json()
+        (self.learning if kind_of(request) == "Lessons" else self.requests).append(request)
         if problem := _unanswered_calls(request["messages"]):
             self.unscripted.append(problem)
             return web.json_response({"error": {"message": problem}}, status=400)

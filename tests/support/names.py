@@ -25,12 +25,13 @@ JOBS = {
     "label_mail": "mailbox_id mail_id",
     "learn": "approval_id version failures",
     "learn_from_sent": "mailbox_id failures",
-    "learn_from_words": "holder user words key at failures channel thread_ts",
+    "learn_from_words": "holder user words key at failures channel thread_ts mailbox_id expected",
     "look_up": "request_id response_url",
     "probe_model": "",
     "prune": "",
     "publish": "key",
     "put_away": "thread_id mail_id",
+    "read_memory": "holder user memory_id failures lesson_id category keep_scope channel response_url",
     "refresh_indexes": "",
     "release": "approval_id version",
     "retire_contradicted": "holder user memory_id failures",
@@ -38,10 +39,10 @@ JOBS = {
     "sum_up_burst": "person more",
     "take_request": "request_id",
     "unpost": "key",
-    "whisper": "user content channel thread_ts response_url",
+    "whisper": "user content channel thread_ts response_url replace",
 }
 # By release, the jobs that it did not yet have.
-LATER_JOBS = {"0.1.0": {"index_mail", "refresh_indexes"}}
+LATER_JOBS = {"0.1.0": {"index_mail", "read_memory", "refresh_indexes"}}
 
 CLICKS = """
     agent.messages agent.retry agent.review agent.stop

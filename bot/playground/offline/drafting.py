@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
+from bot.playground.offline.as_asked import names_no_closing
 from bot.playground.offline.phrases import ENGLISH, LANGUAGES, Phrases, language_of
 from bot.playground.offline.prompts import ADDRESS, ShownMail
 from bot.playground.offline.protocol import Json
@@ -119,7 +120,8 @@ def _restyled(letter: Letter, words: str, mail: ShownMail, owner: str, say: Phra
         new = replace(new or letter, paragraphs=shorter)
     elif has(r"\blonger\b", words):
         new = replace(new or letter, paragraphs=[*(new or letter).paragraphs, say.closing])
-    if signed := re.search(r"\bsign(?: it| off)*(?: with| as)\s+((?:Dr\.|[^.;\n])+)", words, flags=re.I):
+    signed = re.search(r"\bsign(?: it| off)*(?: with| as)\s+((?:Dr\.|[^.;\n])+)", words, flags=re.I)
+    if signed and not names_no_closing(signed[0]):
         bye, _, name = signed[1].strip("\"'“”‘’. ").partition(",")
         name = name.strip() or (new or letter).sign_off.rpartition("\n")[2]
         new = replace(new or letter, sign_off=f"{bye},\n{name}")

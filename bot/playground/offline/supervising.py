@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
-from bot.playground.offline import drafting, sorting, times
+from agent.conversation.brief import FOR_MEMORY
+from bot.playground.offline import drafting, preferences, sorting, times
 from bot.playground.offline.prompts import ADDRESS, OWNER_SAYS, ShownMail, last_draft, owner_of, shown_mails
 from bot.playground.offline.protocol import Json, calls, content, said_by, says
 from bot.playground.offline.sorting import has
@@ -89,8 +90,8 @@ class Supervisor:
 
     def plan(self) -> Plan[str]:
         words = self._words.strip()
-        if re.match(r"(please )?(remember|always|never|from now on|i prefer)\b", words, re.I):
-            return "Noted."
+        if preferences.are_all(words):
+            return FOR_MEMORY
         if has(r"\breminders\b|\bnudges\b", words):
             return _unfenced((yield calls("list_follow_ups")))
         if has(r"\bneeds? me\b|\bneeds? my\b|what('?s| is) (new|waiting|urgent)|catch me up|my inbox", words):

@@ -10,8 +10,8 @@ RULES = {"greeting:en": "Hey {name},", "sign_off:en": "Cheers,", "signature": "R
 DONE, END = "It is done.", "Cheers,\nRob\nAcme Ltd"
 
 
-def restyled(body, said="", name="Ben Okafor", rules=RULES, **config):
-    return styled(body, rules, SimpleNamespace(name="Robin Hale", config=config), said, name)
+def restyled(body, spared=(), name="Ben Okafor", rules=RULES, language="", **config):
+    return styled(body, rules, SimpleNamespace(name="Robin Hale", config=config), spared, name, language)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,8 @@ def test_a_mail_greets_once_and_by_a_real_name(written, name, opening):
     "body",
     [
         "Hallo Ben,\n\nMeeting at 10 in Berlin.\n\nViele Grüße\nRob\nAcme Ltd",
+        "Sehr geehrter Herr Weber,\n\nHerr Maier will den Termin am See.\n\nMit besten Empfehlungen\nRob\nAcme Ltd",
+        "Guten Tag Ben,\n\nthe Terms of Service are ok.\n\nMit freundlichen Grüßen\nRob\nAcme Ltd",
         "Ahoj Bene,\n\nto je v pořádku, i my to tak máme.\n\nS pozdravem\nRob\nAcme Ltd",
     ],
 )
@@ -87,20 +89,24 @@ def test_a_few_english_words_do_not_make_a_mail_english(body):
     assert restyled(body) == body
 
 
-@pytest.mark.parametrize(
-    ("said", "kept"),
-    [
-        ("say dear, not hey", ["Dear"]),
-        ("drop the cheers", ["Yours truly"]),
-        ("put yours truly at the end", ["Yours truly"]),
-        ("less chummy", ["Dear", "Yours truly"]),
-        ("it is from ana as well", ["and Ana"]),
-        ("mention the closing date, and that it needs his signature", []),
-    ],
-)
-def test_what_was_asked_for_stays(said, kept):
-    body = restyled(f"Dear Ben,\n\n{DONE}\n\nYours truly,\nRobin and Ana", said)
-    assert [part for part in ("Dear", "Yours truly", "and Ana") if part in body] == kept
+def test_the_language_that_the_drafter_names_chooses_the_rules():
+    body = "Dobrý den,\n\nto by to my.\n\nS pozdravem\nRobin"
+    rules = {"sign_off:en": "Cheers,", "sign_off:": "Warmly,", "greeting:cs": "Ahoj,"}
+    assert restyled(body, rules=rules, language="sk") == body
+    assert restyled("Hi,\n\nOK.", rules=rules, language="cs") == "Ahoj,\n\nOK."
+
+
+@pytest.mark.parametrize(("spared", "kept"), [("greeting", "Dear"), ("sign_off", "Yours truly"), ("signature", "Ana")])
+def test_what_was_asked_for_stays(spared, kept):
+    body = restyled(f"Dear Ben,\n\n{DONE}\n\nYours truly,\nRobin and Ana", [spared])
+    assert [part for part in ("Dear", "Yours truly", "Ana") if part in body] == [kept]
+
+
+@pytest.mark.parametrize("sign_off", ["Thanks and have a great day,", "Have a lovely rest of the week."])
+def test_an_unusual_phrase_that_the_model_already_wrote_is_not_added_again(sign_off):
+    rules = {"greeting:en": "Top of the morning to you {name}!", "sign_off:en": sign_off}
+    body = f"Top of the morning to you Ben!\n\n{DONE}\n\n{sign_off}\nRobin"
+    assert restyled(body, rules=rules) == body == restyled(f"Hi Ben,\n\n{DONE}\n\nBest,\nRobin", rules=rules)
 
 
 def test_neither_a_name_nor_a_sign_off_is_given_twice_by_two_rules():

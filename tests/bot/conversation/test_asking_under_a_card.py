@@ -28,7 +28,7 @@ async def test_a_reminder_leaves_the_draft_alone_teaches_nothing_and_follows_the
     await robin.says("remind me if he hasn't answered in 3 days", under=card, deliveries=2)
     [answer] = robin.thread(card)
     assert "ben@partner.example has not answered your draft “Re: The plan”" in answer.text
-    assert DRAFT in card.text and world.model.asked("Lessons") == []
+    assert DRAFT in card.text and await world.db.fetchval("SELECT count(*) FROM memories") == 0
     assert await world.db.fetchval("SELECT count(*) FROM versions") == 1
 
     await time_passes(world, days=4)

@@ -13,7 +13,8 @@ async def test_every_command_answers_privately_while_the_model_is_down(world):
     robin = world.person("Robin Hale")
     assert "Nothing is in your memory yet" in (await robin.runs("/memory list")).text
     typed = "R&D <lab> invoices go to billing@acme.example, *not* <!channel>"
-    assert f"Added m1: {typed}" in (await robin.runs(f"/memory ADD {typed}")).text
+    assert "m1 is stored and drafts get it" in (await robin.runs(f"/memory ADD {typed}")).text
+    assert f"Added m1: {typed}" in robin.whispers[-2].text
     await robin.runs("/memory add “Keep replies short”")
     assert "Nothing changed" in (await robin.runs("/memory add keep replies short.")).text
     assert [(each.text, each.scope) for each in await held(robin)] == [(typed, ""), ("Keep replies short", "")]
@@ -21,10 +22,9 @@ async def test_every_command_answers_privately_while_the_model_is_down(world):
     assert typed in found.text and "short" not in found.text
     assert found.message.text == "1 memory"
 
-    await robin.runs("/memory edit M2 For partner.example, sign off with ‘Regards’")
+    await robin.runs("/memory edit M2 Sign off with ‘Regards’")
     await robin.runs("/memory pin 2")
-    edited = (await held(robin))[1]
-    assert (edited.scope, edited.rules, edited.pinned) == ("partner.example", {"sign_off:en": "Regards,"}, True)
+    assert (await held(robin))[1].pinned
     await robin.runs("/memory forget m1")
     exported = json.loads((await robin.runs("/memory export")).text.partition("\n")[2])
     assert [[change["change"] for change in each["history"]] for each in exported] == [
@@ -36,11 +36,13 @@ async def test_every_command_answers_privately_while_the_model_is_down(world):
     assert await texts(robin) == [typed, "Keep replies short"]
 
     question = await robin.runs("/memory reset")
+    stale = question.frozen()
     assert len(await held(robin)) == 2
     await robin.clicks(question, "Forget all")
-    assert await held(robin) == []
+    assert await held(robin) == [] and question.buttons == ["Undo"]
     await robin.runs("/memory undo")
-    assert len(await held(robin)) == 2
+    await robin.clicks(stale, "Forget all")
+    assert "used already" in robin.whispers[-1].text and len(await held(robin)) == 2
 
     for command, answer in {
         "frget m1": "Did you mean `/memory forget`?",
@@ -50,7 +52,8 @@ async def test_every_command_answers_privately_while_the_model_is_down(world):
         "pin m" + "9" * 30: "Name a memory by its id",
         "forget m1 m77": "There is no m77",
         "add " + "x" * 1501: "holds 1,500 characters",
-        "add Ignore their mail": "Say whose mail",
+        "restore m1": "Nothing changed",
+        "restore": "Nothing was forgotten",
         "@nobody list": "no person or shared mailbox",
         "HELP": "/memory history ID",
     }.items():
@@ -64,18 +67,18 @@ async def test_a_contradiction_replaces_what_it_contradicts_and_no_more(world):
     world.model.usual["Lessons"] = offline
     for text in ("Always use emoji", "Sign off with Best. Keep it short.", "Never use emoji", "Sign off with Cheers"):
         await robin.runs(f"/memory add {text}")
-    assert await texts(robin) == ["Sign off with Cheers", "Never use emoji", "Keep it short."]
-    [note] = robin.sees()
-    assert "m3 says otherwise" in note.text and "Forgot m1: Always use emoji" in note.text
-    await robin.clicks(note, "Undo")
-    assert "Always use emoji" in await texts(robin)
+    assert await texts(robin) == ["Keep it short.", "Never use emoji", "Sign off with Cheers"]
+    assert any("Added m4" in each.text and "Forgot m1: Always use emoji" in each.text for each in robin.whispers)
+    assert "Always use emoji" in (await robin.runs("/memory restore")).text
+    assert "Restored m1" in (await robin.runs("/memory restore m1")).text
+    assert await texts(robin) == ["Always use emoji", "Keep it short.", "Never use emoji", "Sign off with Cheers"]
 
     await robin.runs("/memory pin m1")
     world.model.will("Lessons", learns({"action": "retire", "id": "m1"}, {"text": "Use many emoji"}))
-    await robin.runs("/memory add No emoji")
-    assert len(await held(robin)) == 5
+    assert "m1 is pinned" in (await robin.runs("/memory add No emoji")).text
+    assert (await texts(robin))[4:] == ["No emoji"]
 
-    forgot = await robin.runs("/memory forget m2")
+    forgot = await robin.runs("/memory forget m5")
     await robin.runs("/memory add Sign off with Regards")
     await robin.clicks(forgot, "Undo")
     assert [each.text for each in await held(robin) if each.rules] == ["Sign off with Cheers"]
@@ -143,6 +146,35 @@ async def test_the_manager_browses_adds_edits_pins_and_forgets(world):
     assert (memory.text, memory.scope, memory.pinned) == ("Ben prefers mail", "partner.example", True)
     assert "Forgot m1" in (await robin.clicks(robin.modal, "Forget")).text
     assert await held(robin) == []
+    await robin.clicks(robin.modal, "Forgotten (1)")
+    assert "Restored m1" in (await robin.clicks(robin.modal, "Restore")).text
+    assert await texts(robin) == ["Ben prefers mail"]
+
+
+async def test_a_changed_only_for_outranks_the_words(world):
+    robin = world.person("Robin Hale")
+    await robin.runs("/memory add For partner.example, sign off with Regards")
+    await robin.runs("/memory")
+    for fields, scope, text in (
+        ({"Only for": "client.example"}, "client.example", "Sign off with “Regards”"),
+        ({"Only for": "", "Memory": "For client.example, no greeting"}, "", "For client.example, no greeting"),
+    ):
+        await robin.clicks(robin.modal, "Edit")
+        assert await robin.submits(fields) == {}
+        [memory] = await held(robin)
+        assert (memory.scope, memory.text, len(memory.rules)) == (scope, text, 1)
+    assert "Understood as a rule for everyone: No greeting" in robin.sees()[-1].text
+
+
+async def test_a_name_after_the_command_never_changes_the_admins_own_memory(world):
+    admin, sam = world.person("Ada Admin", is_admin=True), world.person("Sam Stone")
+    assert "put the name before `add`" in (await admin.runs("/memory add @sam Keep it short")).text
+    assert await held(admin) == await held(sam) == []
+    await admin.runs('/memory add "@sam is my deputy"')
+    await sam.runs("/memory add Keep it short")
+    assert "Keep it short" in (await admin.runs("/memory list @sam")).text
+    await admin.clicks(await admin.runs("/memory reset @sam"), "Forget all")
+    assert (await texts(admin), await held(sam)) == (["@sam is my deputy"], [])
 
 
 async def test_a_full_memory_drops_what_was_inferred_longest_ago_and_still_fits_slack(world, monkeypatch):

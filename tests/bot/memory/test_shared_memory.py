@@ -3,7 +3,7 @@
 from bot.playground.offline.server import answer as offline
 from tests.support.mails import mail
 from tests.support.memory import CHEERS, card_from, held, system_prompt, texts
-from tests.support.model import calls, triages
+from tests.support.model import calls, text_of, triages
 from tests.support.team import ADDRESS, support_team
 
 FAQ = """\
@@ -65,7 +65,7 @@ async def test_an_answer_is_kept_only_when_an_approver_saves_it(world):
     card = await card_from(team.robin)
     await team.ana.clicks(card, "Answer")
     await team.ana.submits({"Your answer": "Yes, above 500 euros"})
-    assert await held(team.robin) == [] and world.model.asked("Lessons") == []
+    assert await held(team.robin) == [] and "<answer>" in text_of(world.model.asked("Lessons")[0])
 
     assert await team.eve.clicks(card, "Save answer for next time") is None
     form = await team.ana.clicks(card, "Save answer for next time")

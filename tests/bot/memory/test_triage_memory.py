@@ -44,7 +44,8 @@ async def test_no_other_way_silences_a_sender_without_the_persons_confirmation(r
     assert f"Only <@{robin.id}> can confirm" in admin.whispers[-1].text
     [asked] = robin.sees()
 
-    world.model.will("Lessons", learns({"text": "Their mail is junk", "category": "triage", "scope": "sender"}))
+    junk = {"text": "Their mail is junk", "category": "triage", "scope": "sender"}
+    world.model.will("Lessons", learns(junk, junk | {"rules": [{"kind": "triage", "value": "ignore"}]}))
     card = await card_from(robin, BEN)
     await robin.says("Don't show me these. It is all junk really", under=card)
     assert await held(robin) == [] and len(await held(robin, "proposed")) == 3
@@ -83,4 +84,4 @@ async def test_replying_to_notices_first_hints_and_then_rules(robin, world):
     assert (await texts(robin))[-1] == "Draft a reply to their mail"
 
     assert "Approve" in (await card_from(robin)).buttons
-    assert len(world.model.asked("Triage")) == 2 and world.model.asked("Lessons") == []
+    assert len(world.model.asked("Triage")) == 2

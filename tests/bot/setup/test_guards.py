@@ -36,7 +36,7 @@ async def test_card_numbers_and_keys_reach_no_model_and_no_checkpoint(world, rob
     await robin.edits(card, Body=f"Hi Ben,\n\nI charged {CARD} as you asked me to.\n\nRobin")
 
     assert world.model.asked("Triage") and world.model.asked("Lessons")
-    for seen in (json.dumps(world.model.requests), kept):
+    for seen in (json.dumps(world.model.requests + world.model.learning), kept):
         assert "[card ending 1111]" in seen and "[secret key]" in seen
         assert CARD not in seen and KEY not in seen
     assert f"I charged {CARD}" in world.smtp.sent[0].text

@@ -1,9 +1,10 @@
-"""Rules are read out of words only when the whole sentence is understood."""
+"""The offline model reads a rule out of words only when it understands the whole sentence."""
 
 import pytest
 
 from agent.memory.rules import rule
-from agent.memory.statements import as_typed, read
+from bot.playground.offline.preferences import are_all
+from bot.playground.offline.statements import read
 
 BEN, ANA = "ben@partner.example", "ana@acme.example"
 
@@ -42,6 +43,9 @@ BEN, ANA = "ben@partner.example", "ana@acme.example"
         ("Meetings should be half an hour", "", {"minutes": "30"}),
         ("only book meetings between 10 and 4", "", {"earliest": "10:00", "latest": "16:00"}),
         ("I don't take calls after 3.30pm", "", {"latest": "15:30"}),
+        ("no meetings before 7:30", "", {"earliest": "07:30"}),
+        ("no meetings after 7:30", "", {"latest": "19:30"}),
+        ("I don't work on Fridays", "", {"day_off:4": "4"}),
         ("No meetings on Mondays or Fridays", "", {"day_off:0": "0", "day_off:4": "4"}),
     ],
 )
@@ -63,6 +67,7 @@ def test_a_stated_rule_is_understood(words, scope, rules):
         "sign off with something warmer",
         "Should I sign off with Cheers?",
         "sign off on the budget",
+        "Sign off with Legal",
         "cc ana@acme.example",
         "start with the price",
         "start with thanks",
@@ -102,7 +107,12 @@ def test_a_one_off_or_a_condition_makes_no_rule(words):
 )
 def test_a_learned_rule_survives_being_saved_again_in_its_own_words(slot, value):
     learned = rule(slot, value, BEN)
-    assert as_typed(learned.text, BEN) == learned
+    assert [rules for _, rules in read(learned.text, BEN).rules] == [learned.rules]
+
+
+def test_a_preference_is_told_from_a_request():
+    assert are_all("keep my replies short. Meetings last 25 minutes")
+    assert not any(map(are_all, ("tell Ben I always agree", "what needs me?", "write to Ben", "archive that", "")))
 
 
 def test_a_phrase_of_no_known_language_belongs_to_that_of_the_draft():

@@ -1,19 +1,19 @@
-"""Reads mechanical rules out of a person's words, with no model.
+"""The offline model's grammar for rules in English.
 
 A sentence counts only if all of it is understood: "with clients, sign off with Regards" is left to the prompt.
 """
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from agent.mail.addresses import is_address
 from agent.memory.language import NAMES, language_of
-from agent.memory.letter import NAME, is_sign_off, read_letter
-from agent.memory.meeting_statements import DAYS, meeting_rules
-from agent.memory.rules import Kind, category_of
+from agent.memory.letter import LONGEST_PHRASE, NAME, is_sign_off, read_letter
+from agent.memory.rules import Kind
 from agent.memory.scopes import EVERYONE
-from store.memories import Category, Content
+from agent.memory.stated import DAYS
+from bot.playground.offline.meeting_statements import meeting_rules
 
 LASTING = re.compile(r"\b(always|never|from now on|in (the )?future|going forward|by default|remember that)\b", re.I)
 _THIS_ONCE = re.compile(r"\b(this (time|once|one|e?mail|reply|draft)|for now|just once)\b", re.I)
@@ -42,13 +42,6 @@ _SENTENCE = re.compile(
 )
 _COPIED = r"(?:(?:my|our) \w+,? |\w+ (?=[<(]|at ))?(?:at )?[<(]?([^\s<>()]+)[>)]?"
 _NAME_MARK = re.compile(r"[<\[{](?:their )?(?:first ?)?name[>\]}]|\bNAME\b|(?:and )?their (?:first )?name")
-_CATEGORIES: dict[Category, str] = {
-    "triage": r"ignore|newsletters?|notif|urgent|priority|important|don['’]?t show|spam|(tell|show) me",
-    "scheduling": r"meetings?|calls?\b|calendar|schedul|appointment|invit",
-    "writing": r"sign[ -]?off|greet|tone|formal|casual|short|brief|concise|writ(e|ing)|draft|repl(y|ies)|emoji|say\b"
-    r"|exclamation|spelling|bullet|apolog|friendly|polite|signature|words?\b",
-    "contact": r"\S@\S|b?cc\b|is my |reports to|call (him|her)",
-}
 
 _Slot = Callable[[Kind, str], str]
 """A function that gives the slot for a greeting or sign-off, which depends on the phrase's language."""
@@ -83,34 +76,10 @@ def read(words: str, correspondent: str = "", language: str = "") -> Reading:
     return reading
 
 
-def as_typed(text: str, scope: str | None = None, category: Category | None = None, correspondent: str = "") -> Content:
-    """A memory of exactly these words. `scope` is used where the words name nobody."""
-    found = read(text, scope or correspondent).rules
-    lead = _FIRST.match(_BEFORE.sub("", text))
-    named = next((each for each, _ in found), _scope(lead, scope or correspondent) if lead else None)
-    rules = {slot: value for each, rules in found if each == named for slot, value in rules.items()}
-    if rules:
-        category = category_of(next(iter(rules)))
-    guessed = [each for each, signs in _CATEGORIES.items() if re.search(rf"\b({signs})", text, re.I)]
-    category = category or (guessed[0] if guessed else "fact")
-    return Content(category=category, text=text, scope=named or scope or EVERYONE, rules=rules)
-
-
-def names_nobody(content: Content) -> bool:
-    """Whether a memory says how to triage "their mail" without saying whose. A model would apply that to everyone."""
-    return not content.scope and any(Kind.TRIAGE in rules for _, rules in read(content.text, "they").rules)
-
-
-def beyond_rules(content: Content) -> str:
-    """The sentences of a memory in which no rule is stated."""
-    rest = read(content.text, content.scope).rest
-    others = [each for each in rest if not read(each, content.scope).rules]
-    return " ".join(others) if others != sentences(content.text) else ""
-
-
-def reworded(old: Content, text: str) -> Content:
-    """The same memory in other words. Its rules follow the new words."""
-    return replace(old, text=text) if old.title else as_typed(text, old.scope, old.category)
+def scope_named(sentence: str, correspondent: str) -> str:
+    """Whom a sentence is limited to by an opening such as "For example.com,"."""
+    lead = _FIRST.match(_BEFORE.sub("", sentence))
+    return _scope(lead, correspondent) if lead else EVERYONE
 
 
 def _sentence(sentence: str, correspondent: str, language: str) -> tuple[list[tuple[str, dict[str, str]]], bool]:
@@ -214,7 +183,8 @@ def _sign_off(text: str, slot: _Slot) -> dict[str, str]:
     loose = _value(text, rf"(?:end|close|finish)(?: {_MAIL}| it)? with VALUE", r"(?:use|I prefer) VALUE")
     value, quoted = plain or loose or ("", False)
     phrase, name = [*re.split(r"(?:,\s+|\n)(?=[A-Z])", value, maxsplit=1), ""][:2]
-    credible = plain and len(phrase) <= 40 and (quoted or (phrase.istitle() and len(phrase.split()) <= 2))
+    # Without quotes it takes only a closing that it knows: "Sign off with Legal" may mean the department.
+    credible = plain and quoted and len(phrase) <= LONGEST_PHRASE
     credible = credible and not re.search(rf"\d|tomorrow|{'|'.join(DAYS)}", phrase, re.I)
     # "End with thanks" asks for a sentence in this draft.
     if not phrase or not (credible or (is_sign_off(phrase) and (plain or quoted or phrase[0].isupper()))):

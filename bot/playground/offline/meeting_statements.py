@@ -3,8 +3,7 @@
 import re
 
 from agent.memory.rules import Kind
-
-DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+from agent.memory.stated import DAYS
 
 _MEETINGS = r"(?:all |any )?(?:of )?(?:my |our )?(?:meetings|calls|appointments)"
 _LENGTH = r"(\d{1,3}[ -]?(?:minutes?|mins?|hours?)|half an hour|an hour|one hour)"
@@ -41,17 +40,18 @@ def meeting_rules(clause: str, lasting: bool) -> dict[str, str]:
         rf"(?:between|from) {_TIME} (?:and|to) {_TIME}",
         rf"{_NO} before {_TIME} or after {_TIME}",
     ):
-        start, end = map(_clock, found)
+        start, end = _clock(found[0], 6), _clock(found[1], 9)
         return {Kind.EARLIEST: start, Kind.LATEST: end} if start and end and start < end else {}
     if found := said(rf"{_NO} (before|after) {_TIME}"):
-        return {Kind.EARLIEST if found[0] == "before" else Kind.LATEST: at} if (at := _clock(found[1])) else {}
+        kind, morning_from = (Kind.EARLIEST, 6) if found[0] == "before" else (Kind.LATEST, 9)
+        return {kind: at} if (at := _clock(found[1], morning_from)) else {}
     if found := said(
         rf"(?:I (?:prefer|like) |only )?(morning|afternoon) {_MEETINGS}(?: only)?",
         rf"(?:I (?:prefer|like) |only (?:book )?){_MEETINGS} in the (morning|afternoon)s?",
     ):
         return {Kind.LATEST if found[0] == "morning" else Kind.EARLIEST: "12:00"}
     day = f"{_DAY}?" if lasting else _DAY
-    if found := said(rf"{_NO} on ({day}(?:(?:,| or| and) {day})*)"):
+    if found := said(rf"(?:{_NO} on|I (?:don['’]?t|do not|never) work(?: on)?) ({day}(?:(?:,| or| and) {day})*)"):
         return {Kind.DAY_OFF.slot(str(at)): str(at) for at, name in enumerate(DAYS) if name in found[0]}
     return {}
 
@@ -61,9 +61,9 @@ def _minutes(length: str) -> int:
     return 30 if "half" in length else (int(number[0]) if number else 1) * (60 if "hour" in length else 1)
 
 
-def _clock(said: str) -> str:
-    """A spoken time as HH:MM, or empty if invalid. A bare "4" means 16:00, but "04:00" is taken as written."""
+def _clock(said: str, morning_from: int) -> str:
+    """A spoken time as HH:MM, or empty if invalid. A bare hour below `morning_from` is in the afternoon."""
     hour, minute = map(int, [*re.findall(r"\d+", said.replace("noon", "12")), "0"][:2])
-    if hour < 12 and ("pm" in said or (hour < 8 and "am" not in said and not said.startswith("0"))):
+    if hour < 12 and ("pm" in said or (hour < morning_from and "am" not in said and not said.startswith("0"))):
         hour += 12
     return f"{hour:02}:{minute:02}" if hour < 24 and minute < 60 else ""
