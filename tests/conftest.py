@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import re
 import tempfile
@@ -22,6 +23,12 @@ for name in list(os.environ):
 
 # What a story may run into on purpose. Any other refusal by Slack is a fault in a view.
 _VIEW_FAULTS = ("invalid_blocks", "invalid_arguments", "msg_blocks_too_long", "msg_too_long", "view_too_large")
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from scanning the imported libraries again and again, as `serve` does."""
+    gc.set_threshold(20_000)
+    gc.freeze()
 
 
 class Cluster:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -43,7 +43,7 @@ class Addressee(BaseModel):
 
     for_a_card: bool = Field(description="Whether any of it is for a card")
     besides: str = Field(description="If it holds both: the new request, copied letter for letter. Else empty")
-    wish: Wish = Field(default_factory=lambda: "content")
+    wish: Wish = Field(default_factory=lambda: get_args(Wish)[0])
 
 
 @dataclass(frozen=True)

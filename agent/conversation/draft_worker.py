@@ -97,7 +97,8 @@ async def draft(asked: Commission, turn: Turn) -> Result:
     files = mail.attachments if mail and asked.forward else []
     details = details.model_copy(update={"memories": learned.ids, "attachments": files})
     grounds = Grounds(_told(system.text, wanted.conversation, turn), sources)
-    proposal = await drafter.finished(reply, answered, replace(turn.run, grounds=grounds), turn.words, details)
+    run = replace(turn.run, grounds=grounds)
+    proposal = await drafter.finished(reply, answered, run, turn.words, details, revises=bool(earlier))
     tool = FORWARD_EMAIL if asked.forward else SAVE_DRAFT if asked.save else WRITE_EMAIL.name
     work = {"id": uuid.uuid4().hex, "job": job, "tool": tool, "more_to_do": asked.more_to_do}
     work |= {"args": proposal.args, "details": proposal.details.stored()}

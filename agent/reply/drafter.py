@@ -141,14 +141,17 @@ async def earlier_mails(context: Context) -> list[Mail]:
     return context.gathered.earlier
 
 
-async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about: Details) -> Proposal:
+async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about: Details, *, revises: bool) -> Proposal:
     """A model's draft with the greeting and sign-off that the owner taught, and what its card says about where it came
-    from. `mail` is the one that it answers."""
+    from. `mail` is the one that it answers, and `revises` whether the owner has seen an earlier draft."""
     context, draft, people = run.context, Draft.model_validate(reply.model_dump()), mail.participants if mail else []
     name = next((each.name for each in people if each.address.lower() == draft.to[0].lower()), "")
     in_force = await context.memories_for(draft.to)
     # With no words from the owner, only a mail can have asked to set a rule aside.
-    spared, language = reply.as_asked if words else [], language_code(reply.language)
+    spared, language = set(reply.as_asked if words else []), language_code(reply.language)
+    if revises:
+        # The first draft had the rules' Cc. If it is gone, the owner took it out.
+        spared.add("cc")
 
     def styled(body: str) -> Draft:
         return apply_rules(in_force, context.mailbox, draft.model_copy(update={"body": body}), spared, name, language)
@@ -170,7 +173,7 @@ async def _prepare_reply(reply: Reply, run: Run) -> Proposal:
         reply, mail, run.context.me, before=before, words=latest, readdressed=reply.readdressed
     )
     reply.subject = (words and reply.subject) or reply_subject(mail)
-    return await finished(reply, mail, run, "\n".join(words), run.facts.about)
+    return await finished(reply, mail, run, "\n".join(words), run.facts.about, revises=bool(shown))
 
 
 WRITE_REPLY = replace(WRITE_EMAIL, schema=Reply, prepare=_prepare_reply)

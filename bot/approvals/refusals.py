@@ -23,6 +23,8 @@ def explain(refusal: Refusal, user: str) -> str:
         case "claimed":
             claimant = mention(approval.claimed_by or "")
             return f"{claimant} is working on this. Ask them, or choose *Take over* in its menu."
+        case "old_version" if user in approval.voters:
+            return "You have already approved the version that the card now shows. It needs someone else now."
         case "old_version":
             return "That was an older version, so nothing changed. Read the card again, then decide."
         case "voted":

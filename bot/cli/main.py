@@ -1,5 +1,7 @@
 """The `countersign` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -33,6 +35,9 @@ def main() -> None:
         if any("\udc80" <= character <= "\udcff" for character in argument) and not os.path.lexists(argument):
             sys.exit(f"{argument!a} is not UTF-8 text. Set your terminal to UTF-8.")
     _export_library_settings()
+    # The libraries make many objects that live until the end. Scanning them would take a third of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     app(prog_name="countersign")
 
 

@@ -154,7 +154,7 @@ def _weeks(weeks: Sequence[Week]) -> list[Block]:
     for week in weeks:
         share = week.unedited / week.sent
         bar = "🟩" * round(share * _BAR) + "⬜" * (_BAR - round(share * _BAR))
-        lines.append(f"{bar}  *{share:.0%}*  ({week.unedited:,} of {week.sent:,}) · week of {week.monday:%d %b}")
+        lines.append(f"{bar}  *{share:.0%}*  ({week.unedited:,} of {week.sent:,} sent) · week of {week.monday:%d %b}")
     return [section("\n".join(lines)), aside("The share should rise as I learn from your edits.")] if lines else []
 
 

@@ -120,6 +120,8 @@ def stats(days: int, rows: Sequence[tuple[Mailbox, Figures]]) -> Message:
     blocks = [rich(span(f"The last {days} day{'s' * (days != 1)}", "bold"))]
     for mailbox, each in rows[:45]:
         lines = [f"{each.received} received · {each.sent} sent · {each.rejected} rejected · {each.waiting} waiting"]
+        if closed := each.drafts - each.sent - each.rejected:
+            lines.append(f"Drafts that closed unsent: {closed}")
         if each.median_seconds is not None:
             lines.append(f"Median time to decision: {_duration(each.median_seconds)}")
         if each.drafts:

@@ -115,6 +115,7 @@ class MicrosoftServer(HostedServer):
                 "sensitivity": "private" if private else "normal",
                 "responseStatus": {"response": "declined" if declined else "accepted"},
                 "transactionId": None,
+                "iCalUId": secrets.token_hex(28).upper(),
             },
         )
 

@@ -57,9 +57,7 @@ async def test_old_text_is_pruned_and_what_waits_is_spared(robin, world, monkeyp
     assert "otter" in (await robin.opens_home()).text
     assert (await robin.runs("/inbox stats 365")).text == figures
     assert "ignored no mail" in (await robin.runs("/inbox ignored")).text
-    trail = "".join(
-        [piece async for piece in export(world.db, world.services.team_id, "csv", shows_text=lambda _: True)]
-    )
+    trail = "".join([piece async for piece in export(world.services, "csv", shows_text=lambda _: True)])
     assert "write_email" in trail and "zebra" not in trail
     assert await robin.receives(sent.raw) is None
 

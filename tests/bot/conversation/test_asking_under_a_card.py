@@ -63,7 +63,7 @@ async def test_send_it_asks_which_once_a_second_card_is_in_the_thread(robin, wor
     assert world.smtp.sent == [] and len(which.buttons) == 2
     await robin.clicks(which, which.buttons[0])
     assert [sent.to for sent in world.smtp.sent] == [["ben@partner.example"]]
-    await home_shows(robin, "*100%*  (1 of 1)")
+    await home_shows(robin, "*100%*  (1 of 1 sent)")
 
 
 async def test_a_timer_is_on_the_askers_clock_and_a_mail_can_neither_word_nor_cancel_it(world):

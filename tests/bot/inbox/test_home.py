@@ -46,7 +46,7 @@ async def test_approving_from_home_means_seeing_the_whole_draft(robin, world):
     assert (len(world.smtp.sent), card.buttons) == (1, [])
 
     await robin.edits(await robin.receives(mail(subject="The lease")), Body="No.")
-    home = await home_shows(robin, "*50%*  (1 of 2)")
+    home = await home_shows(robin, "*50%*  (1 of 2 sent)")
     assert "Nothing waits" in home.text
     await robin.runs("/memory add I am away in August")
     assert "Learned lately\n• I am away in August" in (await robin.opens_home()).text

@@ -195,7 +195,7 @@ async def test_a_card_that_expires_while_snoozed_says_so_when_it_was_to_come_bac
     await robin.submits({"When": "+1"})
     await team.time_passes(world, 601)
     assert "Expired" in card.text and robin.thread(card) == []
-    await time_passes(world, hours=1)
+    await time_passes(world, minutes=61)
     assert ["expired while it was snoozed" in each.text for each in robin.thread(card)] == [True]
 
 

@@ -68,7 +68,7 @@ async def test_each_alternative_is_shown_whole_and_its_button_sends_it_once(robi
     assert sent(world) == ["Hi Ben,\n\nNot this quarter, sorry.\n\nCheers,\nRobin"]
     assert "chosen and approved" in card.text and len(world.model.requests) == asked
 
-    assert "*100%*  (1 of 1)" in (await robin.opens_home()).text
+    assert "*100%*  (1 of 1 sent)" in (await robin.opens_home()).text
 
     await robin.clicks(await robin.receives(), "Reject")
     await robin.submits()
@@ -103,7 +103,9 @@ async def test_choosing_is_one_vote_of_two(world):
     stale = card.frozen()
     await robin.clicks(card, "Approve “Not now”")
     assert sent(world) == [] and "count us in" not in card.text and "Not this quarter" in card.text
-    await ana.clicks(stale, "Send “Yes”")
+    await robin.clicks(stale, "Approve “Not now”")
+    assert "already approved" in robin.whispers[-1].text
+    await ana.clicks(stale, "Approve “Yes”")
     assert "older version" in ana.whispers[-1].text
     await ana.clicks(card, "Approve")
     assert sent(world) == [NO]

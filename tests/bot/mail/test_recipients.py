@@ -44,6 +44,17 @@ async def test_a_cc_removed_in_words_stays_removed(robin, world):
     assert [sent.to for sent in world.smtp.sent] == [[BEN]]
 
 
+async def test_a_rule_does_not_put_back_a_cc_that_was_removed(robin, world):
+    use_the_offline_model(world)
+    await robin.runs(f"/memory add always cc {DANA}")
+    card = await robin.receives()
+    assert DANA in card.text
+    await robin.says("just Ben", under=card)
+    await robin.says("shorter", under=card)
+    await robin.clicks(card, "Approve")
+    assert [sent.to for sent in world.smtp.sent] == [[BEN]]
+
+
 async def test_a_cc_removed_in_an_edit_whose_send_failed_stays_removed(robin, world):
     card = await robin.receives(mail(**WITH_CLEO))
     world.smtp.refuses = {BEN}

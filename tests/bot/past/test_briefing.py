@@ -106,7 +106,7 @@ async def test_attachments_are_read_and_one_that_cannot_be_is_named(world):
     assert re.search(
         r"cover.pdf in mail from .+ \(Ben Okafor was not part of that conversation\) · quote.pdf", card.text
     )
-    assert "I did not read torn.pdf" in card.text and "Check" not in card.text
+    assert "I did not read torn.pdf" in card.text and "in no source" not in card.text
 
 
 @pytest.mark.parametrize("allowed", [False, True])
