@@ -25,6 +25,11 @@ for name in list(os.environ):
 _VIEW_FAULTS = ("invalid_blocks", "invalid_arguments", "msg_blocks_too_long", "msg_too_long", "view_too_large")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a story spends much of its time waiting for its servers."""
+    return os.cpu_count() + 1
+
+
 def pytest_collection_finish():
     """Spares the garbage collector from scanning the imported libraries again and again, as `serve` does."""
     gc.set_threshold(20_000)

@@ -46,7 +46,7 @@ async def test_a_person_is_exported_and_then_erased_and_the_team_keeps_its_own(w
     await world.stop()
     code, said = await world.run("data", "erase", robin.id, "--yes")
     assert code == 0 and "Erased." in said
-    world.slack.fail("chat.delete", "429", "500", "lost", "cant_delete_message")
+    world.slack.fail("chat.delete", "cant_delete_message", "429", "500", "lost")
     await world.start()
     await world.settle(within=5)
 
