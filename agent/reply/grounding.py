@@ -12,7 +12,7 @@ import regex
 from agent.core.sources import Grounds, Source
 from agent.memory.own_words import runs, words_of
 from agent.past.terms import terms_of
-from agent.reply.figures import Evidence, figures_in
+from agent.reply.figures import Evidence, Figure, figures_in
 
 _PHRASE = 6
 # A capitalised word inside a sentence.
@@ -27,9 +27,8 @@ def grounding(text: str, cited: Collection[str], grounds: Grounds) -> dict[str, 
     # A mail that was read whole takes the place of its excerpt.
     sources = [*{each.name: each for each in grounds.sources if each.passages and not each.problem}.values()]
     used = {name.strip("[] ") for name in cited}
-    told, unfounded = Evidence(grounds.told), []
-    holders = _holders_of_phrases(text, grounds.told, sources)
-    if figures := [figure for figure in figures_in(text) if not told.holds(figure)]:
+    holders, unfounded = _holders_of_phrases(text, grounds.told, sources), []
+    if figures := _figures_beyond(text, grounds.told):
         evidence = [(each.name, Evidence(each.text)) for each in grounds.sources if each.passages]
         for figure in figures:
             holders.append([name for name, each in evidence if each.holds(figure)])
@@ -43,6 +42,13 @@ def grounding(text: str, cited: Collection[str], grounds: Grounds) -> dict[str, 
         "problems": list(dict.fromkeys(each.problem for each in grounds.sources if each.problem)),
     }
     return {name: value for name, value in found.items() if value}
+
+
+def _figures_beyond(text: str, told: str) -> list[Figure]:
+    """The draft's figures that are not in `told`. Reading that is slow, and many drafts have no figure."""
+    figures = figures_in(text)
+    known = Evidence(told if figures else "")
+    return [figure for figure in figures if not known.holds(figure)]
 
 
 def _holders_of_phrases(text: str, told: str, sources: list[Source]) -> list[list[str]]:
