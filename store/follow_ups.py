@@ -32,6 +32,8 @@ class FollowUp:
     drafting_thread: int | None
     nudge_thread: int | None
     created_at: datetime
+    set_by: int | None
+    """The thread of the request that set it."""
 
     @property
     def unsent(self) -> bool:
@@ -51,13 +53,14 @@ async def add(
     awaited: list[str],
     approval_id: int | None,
     drafting_thread: int | None,
+    set_by: int,
 ) -> FollowUp:
     row = await sql.fetchrow(
         """INSERT INTO follow_ups (team_id, mailbox_id, person, kind, due_at, note, unless_answered, awaited, since,
-                                   approval_id, drafting_thread)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, now(), $9, $10) RETURNING *""",
+                                   approval_id, drafting_thread, set_by)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, now(), $9, $10, $11) RETURNING *""",
         *(mailbox.team_id, mailbox.id, person, kind, due_at, note, unless_answered, awaited),
-        *(approval_id, drafting_thread),
+        *(approval_id, drafting_thread, set_by),
     )
     await queue.enqueue(sql, "follow_up", after=seconds_until(due_at), follow_up_id=row["id"])
     return FollowUp(**row)

@@ -75,6 +75,11 @@ async def before(sql: Sql, mail: StoredMail) -> list[StoredMail]:
     return [StoredMail(**row) for row in reversed(await sql.fetch(query, mail.mailbox_id, mail.conversation, mail.id))]
 
 
+async def latest(sql: Sql, mailbox_id: int, count: int) -> list[StoredMail]:
+    query = "SELECT * FROM mails WHERE mailbox_id = $1 ORDER BY id DESC LIMIT $2"
+    return [StoredMail(**row) for row in await sql.fetch(query, mailbox_id, count) if row["content"]]
+
+
 async def note_answer(sql: Sql, mailbox_id: int, message_ids: list[str], recipients: list[str]) -> None:
     await sql.execute(
         """INSERT INTO answers (mailbox_id, message_id, recipient)

@@ -115,18 +115,17 @@ async def card_at(sql: Sql, team_id: str, channel: str, ts: str) -> int | None:
     return approval_id
 
 
-async def move_card(sql: Sql, old: Post, owner: str, channel: str | None, left_behind: dict[str, Any]) -> Post:
+async def move_card(sql: Sql, old: Post, owner: str, channel: str | None, left_behind: dict[str, Any]) -> None:
     """Have the card posted afresh in a channel or the owner's DM. The old message becomes `left_behind`."""
     if old.ts:
         key = f"moved:{old.channel}:{old.ts}"
         await note(sql, old.team_id, key, left_behind, channel=old.channel, thread_ts=old.thread_ts)
         await sql.execute("UPDATE posts SET ts = $3 WHERE team_id = $1 AND key = $2", old.team_id, key, old.ts)
-    row = await sql.fetchrow(
+    await sql.execute(
         """UPDATE posts SET recipient = $3, channel = $4, ts = NULL, attempted_at = NULL, digest = NULL,
-                            thread_ts = NULL, response_url = NULL WHERE team_id = $1 AND key = $2 RETURNING *""",
+                            thread_ts = NULL, response_url = NULL WHERE team_id = $1 AND key = $2""",
         *(old.team_id, old.key, None if channel else owner, channel),
     )
-    return Post(**row)
 
 
 async def republish_unposted(sql: Sql, team_id: str, channel: str) -> None:

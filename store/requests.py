@@ -9,6 +9,9 @@ from store.mailboxes import Mailbox
 
 State = Literal["new", "asking", "taken"]
 
+UNREAD = "r.state = 'new' AND r.created_at > now() - interval '5 minutes'"
+"""Holds for a request `r` whose meaning is still being worked out. A stuck one does not count."""
+
 _REMEMBERED = 8
 # How far back a conversation at the top level of a DM reaches. One in a Slack thread has no time limit.
 _TOP_LEVEL_LASTS = timedelta(hours=24)
@@ -100,9 +103,8 @@ async def beside_its_cards(sql: Sql, thread_id: int) -> list[Request]:
 
 
 async def first_unread(sql: Sql, team_id: str, channel: str, thread_ts: str | None) -> int | None:
-    """The oldest message in a Slack thread whose meaning is still being worked out. A stuck one does not count."""
-    query = """SELECT min(id) FROM requests WHERE team_id = $1 AND channel = $2 AND coalesce(thread_ts, ts) = $3
-               AND state = 'new' AND created_at > now() - interval '5 minutes'"""
+    query = f"""SELECT min(id) FROM requests r
+                WHERE team_id = $1 AND channel = $2 AND coalesce(thread_ts, ts) = $3 AND {UNREAD}"""
     return await sql.fetchval(query, team_id, channel, thread_ts) if thread_ts else None
 
 
@@ -130,6 +132,11 @@ async def change_state(sql: Sql, request_id: int, before: State, after: State) -
 async def is_still_new(sql: Sql, request_id: int) -> bool:
     """Whether the request is still new. Also locks it until the transaction ends."""
     return bool(await sql.fetchval("SELECT state = 'new' FROM requests WHERE id = $1 FOR NO KEY UPDATE", request_id))
+
+
+async def reword(sql: Sql, request_id: int, text: str, quoted: str) -> Request:
+    query = "UPDATE requests SET text = $2, quoted = $3 WHERE id = $1 RETURNING *"
+    return Request(**await sql.fetchrow(query, request_id, text, quoted))
 
 
 async def take(sql: Sql, request_id: int, text: str) -> Request:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from store import approvals, homes, mails
+from store import approvals, homes, mails, requests
 from store.actions import Action, with_actions
 from store.approvals import Approval, Version
 from store.database import Sql
@@ -49,6 +49,8 @@ class CardSnapshot:
     """Whether its desk's owner has a burst of cards, whose summary is not yet due to be drawn again."""
     has_copies: bool
     """Whether another stored mail has the Message-ID of its thread's mail."""
+    has_unread_words: bool
+    """Whether the meaning of a message in its Slack thread is still being worked out."""
 
 
 _AROUND_THE_THREAD = """
@@ -62,6 +64,9 @@ _CARDS = f"""
            ARRAY(SELECT e FROM effects e WHERE approval_id = a.id ORDER BY version) AS effects,
            EXISTS (SELECT FROM restored_cards WHERE approval_id = a.id) AS restored,
            EXISTS (SELECT FROM mails WHERE message_id = m.message_id AND id <> m.id) AS has_copies,
+           EXISTS (SELECT FROM requests r WHERE r.team_id = a.team_id AND r.channel = p.channel
+                   AND coalesce(r.thread_ts, r.ts) = coalesce(p.thread_ts, p.ts) AND {requests.UNREAD}
+           ) AS has_unread_words,
            EXISTS (SELECT FROM homes WHERE team_id = a.team_id AND (person = d.owner OR d.id = ANY(desks))
                    AND {homes.UP_TO_DATE}) AS on_a_home,
            EXISTS (SELECT FROM bursts WHERE team_id = a.team_id AND person = d.owner AND NOT stale) AS in_a_burst
@@ -127,6 +132,7 @@ async def _card(sql: Sql, row: Mapping[str, Any]) -> CardSnapshot:
         listing=Listing(**listed, desk_id=approval.desk_id, escalated_to=approval.escalated_to) if listed else None,
         restored=row["restored"],
         has_copies=row["has_copies"],
+        has_unread_words=row["has_unread_words"],
         on_a_home=row["on_a_home"],
         in_a_burst=row["in_a_burst"],
     )

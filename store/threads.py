@@ -94,6 +94,12 @@ async def close(sql: Sql, thread_id: int, reason: str) -> None:
     await sql.execute("UPDATE threads SET closed = $2 WHERE id = $1 AND closed IS NULL", thread_id, reason)
 
 
+async def return_nudges(sql: Sql, desk_id: int) -> None:
+    """Lets the cards of nudges that someone asked for in their DM go to the desk."""
+    query = "UPDATE threads SET channel = NULL WHERE desk_id = $1 AND graph = 'nudge' AND finished_at IS NULL"
+    await sql.execute(query, desk_id)
+
+
 async def drop_inputs(sql: Sql, thread_id: int) -> None:
     await sql.execute("UPDATE inputs SET done_at = now() WHERE thread_id = $1 AND done_at IS NULL", thread_id)
 

@@ -16,7 +16,7 @@ from agent.conversation.lookup import CannotDo, Named
 from agent.conversation.turn import Result, Turn, artifacts, since
 from agent.core.asides import shared_with
 from agent.core.fence import fence, show_conversation
-from agent.core.gates import WRITE_EMAIL, Gate, MailDetails, ending_of, owner_words, vouched_for
+from agent.core.gates import WRITE_EMAIL, Gate, MailDetails, ending_of, owner_words, vouched_for, words_since_the_draft
 from agent.core.proposals import Malformed, faults_in
 from agent.core.sources import Grounds
 from agent.mail.addresses import parse_addresses
@@ -98,7 +98,9 @@ async def draft(asked: Commission, turn: Turn) -> Result:
     details = details.model_copy(update={"memories": learned.ids, "attachments": files})
     grounds = Grounds(_told(system.text, wanted.conversation, turn), sources)
     run = replace(turn.run, grounds=grounds)
-    proposal = await drafter.finished(reply, answered, run, turn.words, details, revises=bool(earlier))
+    proposal = await drafter.finished(
+        reply, answered, run, turn.words, details, was_to=earlier["to"] if earlier else []
+    )
     tool = FORWARD_EMAIL if asked.forward else SAVE_DRAFT if asked.save else WRITE_EMAIL.name
     work = {"id": uuid.uuid4().hex, "job": job, "tool": tool, "more_to_do": asked.more_to_do}
     work |= {"args": proposal.args, "details": proposal.details.stored()}
@@ -163,9 +165,9 @@ def _recipients(
         to, cc = usual[0], unique([*usual[1], *cc])
     if not to:
         raise CannotDo("Give an address in `to`. Find it with triage, or ask the person.")
-    latest = [turn.request.text, *owner_words(turn.messages)][-1]
+    words = words_since_the_draft(turn.messages) if earlier else [turn.request.text, *owner_words(turn.messages)]
     wanted = Draft.model_construct(to=to, cc=cc)
-    return addressed(wanted, answering, me, before=before, words=latest, readdressed=asked.readdressed)
+    return addressed(wanted, answering, me, before=before, words=words, readdressed=asked.readdressed)
 
 
 async def _conversation(named: Named, mail: Mail, turn: Turn) -> list[Mail]:

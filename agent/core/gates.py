@@ -133,6 +133,13 @@ def owner_words(messages: Sequence[AnyMessage]) -> list[str]:
     return [m.artifact["words"] for m in messages if isinstance(m, ToolMessage) and ending_of(m) == "responded"]
 
 
+def words_since_the_draft(messages: Sequence[AnyMessage]) -> list[str]:
+    """What the person has said since the latest draft, or all of it if there is none."""
+    shown = draft_on_the_card(messages)
+    calls = ((at, call) for at, each in enumerate(messages) if isinstance(each, AIMessage) for call in each.tool_calls)
+    return owner_words(messages[next((at for at, call in calls if call["args"] is shown), 0) :])
+
+
 def vouched_for(message: AnyMessage) -> str:
     """A message's text. Of an edited draft in it, only the words that the person added: the rest is the model's own."""
     if isinstance(message, ToolMessage) and ending_of(message) == "responded" and "edit" in message.artifact:

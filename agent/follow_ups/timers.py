@@ -10,6 +10,7 @@ from agent.mail.message import Mail
 from store import approvals, effects, follow_ups, homes, preferences
 from store.database import Sql
 from store.follow_ups import FollowUp, Kind
+from store.requests import Request
 
 _FURTHEST = timedelta(days=731)
 _LONGEST_NOTE = 1000
@@ -60,6 +61,7 @@ async def set_follow_up(
             awaited=awaited,
             approval_id=approval_id,
             drafting_thread=context.thread.id if next_draft and not (mail or approval_id) else None,
+            set_by=context.thread.id,
         )
         if mail:
             follow_up = await attach(sql, follow_up, context.mailbox, mail, ref)
@@ -77,6 +79,14 @@ async def cancel_follow_up(context: Context, person: str, follow_up_id: int) -> 
         cancelled = await follow_ups.end(sql, context.mailbox.team_id, person, follow_up_id, "cancelled")
         await homes.changed(sql, context.mailbox.team_id, person=person)
     return cancelled
+
+
+async def cancel_those_set_by(sql: Sql, request: Request) -> bool:
+    """Cancels the follow-ups that a request set. False if it has none waiting."""
+    waiting = await follow_ups.waiting(sql, request.team_id, request.person)
+    if own := [each for each in waiting if request.thread_id and each.set_by == request.thread_id]:
+        await homes.changed(sql, request.team_id, person=request.person)
+    return any([await follow_ups.end(sql, each.team_id, each.person, each.id, "cancelled") for each in own])
 
 
 async def describe(sql: Sql, follow_up: FollowUp) -> str:

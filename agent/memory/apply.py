@@ -26,6 +26,11 @@ def apply_rules(
     return draft.model_copy(update={"body": body, "cc": draft.cc + copies})
 
 
+def only_copies(memory: Memory) -> bool:
+    """Whether it is a rule that adds someone in Cc, and nothing else."""
+    return bool(memory.rules) and all(kind_of(slot) is Kind.CC and value for slot, value in memory.rules.items())
+
+
 def provider_signature(mailbox: Mailbox) -> str:
     return str(mailbox.config.get("signature") or "").strip()
 

@@ -102,10 +102,10 @@ def _unmarked(line: str, current: Pair, lines: list[str], at: int) -> Pair | Non
     if pair := _on_one_line(re.sub(f"^{_ITEM}", "", line)):
         if is_listed or line.startswith("**") or not (current.question or current.answer):
             return pair
-        # In an answer, a question that follows a sentence or is a word or two is a turn of phrase.
+        # Inside a paragraph, a question that follows a sentence or is a word or two is a turn of phrase.
         is_own = not re.search(r"\w\w[.!] ", pair.question) and not line[0].islower()
         is_placed = is_apart or stands_out or above.endswith((".", "!", "。"))
-        return pair if is_own and (not current.answer or (is_placed and _is_long(pair.question))) else None
+        return pair if is_own and (not current.answer or is_apart or (is_placed and _is_long(pair.question))) else None
     if not (found := _ALONE.fullmatch(line)):
         return None
     pair = Pair((found[1] or found[2]).strip("*_ "))

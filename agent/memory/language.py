@@ -14,7 +14,7 @@ _COMMON = {
     "cher chère salut bientôt amicalement ce",
     "es": "el los las y yo es para con una gracias hola saludos saludo por su muchas estimado estimada sí usted del "
     "pero muy abrazo atentamente",
-    "it": "il gli che è non per con una grazie ciao saluti buongiorno sono di cordiali gentile della ti ho presto",
+    "it": "il gli che è non per con una grazie saluti buongiorno sono di cordiali gentile della ti ho presto",
     "pt": "os não para com uma obrigado obrigada olá você abraço abraços cumprimentos muito em é prezado prezada "
     "atenciosamente sim",
     "nl": "het een ik wij niet met voor bedankt dank groet groeten vriendelijke hoi beste van jij graag uw dat",

@@ -38,6 +38,11 @@ def runs(text: str, length: int) -> set[tuple[str, ...]]:
     return {tuple(words[at : at + length]) for at in range(len(words) - length + 1)}
 
 
+def is_courtesy(words: Sequence[str]) -> bool:
+    """Whether they are all stock words of politeness."""
+    return _STOCK.issuperset(words)
+
+
 def text_of(mail: Mail | None) -> list[str]:
     texts = [mail.subject, mail.full_text, mail.text, *mail.attachments, *mail.links] if mail else []
     return [each[:_LONGEST_MAIL] for each in texts]

@@ -2,8 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
+from agent.memory.book import Book
 from agent.memory.scopes import holder_of
-from store import memories, queue
+from agent.memory.teaching import model_key
+from store import lessons, memories, queue
 from store.database import Sql
 from store.mailboxes import Mailbox
 from store.memories import Holder, Memory
@@ -18,7 +20,7 @@ async def learn_from_request(sql: Sql, request: Request, mailbox: Mailbox, *, ex
         holder=holder_of(mailbox).key,
         user=request.person,
         words=request.text,
-        key=f"said:request:{request.id}",
+        key=_key(request),
         at=request.created_at.isoformat(),
         channel=request.channel,
         thread_ts=request.answer_under,
@@ -26,6 +28,24 @@ async def learn_from_request(sql: Sql, request: Request, mailbox: Mailbox, *, ex
         mailbox_id=mailbox.id,
         expected=expected,
     )
+
+
+async def unlearn_request(sql: Sql, request: Request, mailbox: Mailbox) -> bool:
+    """Takes back what a request's words taught, or keeps them from teaching. False if memory did not change."""
+    holder, key = holder_of(mailbox), model_key(_key(request))
+    await lessons.lock(sql, holder)
+    if await lessons.begin(sql, holder, "said", request.person, key, "", request.created_at):
+        return False
+    lesson = await lessons.get(sql, holder, await lessons.taught(sql, holder, key) or 0)
+    if not lesson or lesson.undone:
+        return False
+    book = await Book.by_hand(sql, holder, request.person, "undo")
+    await book.undo(lesson)
+    return bool(book.changes)
+
+
+def _key(request: Request) -> str:
+    return f"said:request:{request.id}"
 
 
 async def learned_lately(sql: Sql, team_id: str, user: str, *, days: int = 14, limit: int = 5) -> list[Memory]:

@@ -79,7 +79,7 @@ class Teaching:
 
     async def model_lesson(self) -> int | None:
         """The id of the lesson in which the model's answer was taken, once it has been."""
-        return await lessons.taught(self.db, self.holder, f"{self.key}:model")
+        return await lessons.taught(self.db, self.holder, model_key(self.key))
 
     async def _habits(self, choice: Choice, owner: edits.Owner) -> list[Content]:
         if not (slots := edits.slots_edited(choice, owner)):
@@ -109,6 +109,11 @@ class Teaching:
             yield book
             if book and (book.changes or book.unkept):
                 await self.announce(book)
+
+
+def model_key(key: str) -> str:
+    """The key of the lesson that takes the model's answer about an event."""
+    return f"{key}:model"
 
 
 def _last_word_on(slot: str, changes: list[Change], reset: datetime | None) -> datetime | None:

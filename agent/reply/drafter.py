@@ -15,14 +15,16 @@ from agent.calendar.announcements import not_invited
 from agent.connectors.errors import ConnectorError
 from agent.core.context import Context
 from agent.core.fence import RULE
-from agent.core.gates import WRITE_EMAIL, MailDetails, Proposal, draft_on_the_card, owner_words
+from agent.core.gates import WRITE_EMAIL, MailDetails, Proposal, draft_on_the_card, owner_words, words_since_the_draft
 from agent.core.run import Facts, Handler, Request, Run, RunState
 from agent.mail.blanks import Alternative, blanks_in
 from agent.mail.draft import Draft, Identity, printable, reply_recipients, reply_subject, unique
 from agent.mail.message import Mail
-from agent.memory.apply import Part, apply_rules
+from agent.memory.apply import Part, apply_rules, only_copies
 from agent.memory.language import language_code
+from agent.memory.letter import read_letter
 from agent.memory.recall import guidance
+from agent.memory.scopes import scopes_of
 from agent.reply.grounding import grounding
 from agent.reply.recipients import READDRESSED, addressed
 from store.actions import Details
@@ -141,17 +143,19 @@ async def earlier_mails(context: Context) -> list[Mail]:
     return context.gathered.earlier
 
 
-async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about: Details, *, revises: bool) -> Proposal:
+async def finished(
+    reply: Reply, mail: Mail | None, run: Run, words: str, about: Details, *, was_to: Sequence[str]
+) -> Proposal:
     """A model's draft with the greeting and sign-off that the owner taught, and what its card says about where it came
-    from. `mail` is the one that it answers, and `revises` whether the owner has seen an earlier draft."""
+    from. `mail` is the one that it answers, and `was_to` the To of the draft that it revises."""
     context, draft, people = run.context, Draft.model_validate(reply.model_dump()), mail.participants if mail else []
     name = next((each.name for each in people if each.address.lower() == draft.to[0].lower()), "")
     in_force = await context.memories_for(draft.to)
     # With no words from the owner, only a mail can have asked to set a rule aside.
-    spared, language = set(reply.as_asked if words else []), language_code(reply.language)
-    if revises:
-        # The first draft had the rules' Cc. If it is gone, the owner took it out.
-        spared.add("cc")
+    spared, language = reply.as_asked if words else [], language_code(reply.language)
+    if was_to:
+        # The earlier draft had the Cc of its recipients' rules. If one is gone, the owner took it out.
+        in_force = [each for each in in_force if not (each.scope in scopes_of(was_to) and only_copies(each))]
 
     def styled(body: str) -> Draft:
         return apply_rules(in_force, context.mailbox, draft.model_copy(update={"body": body}), spared, name, language)
@@ -160,7 +164,8 @@ async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about:
     if others := [{"label": each.label, "body": styled(each.body).body} for each in reply.alternatives]:
         args |= {"label": reply.label, "alternatives": others}
     written = "\n\n".join([draft.subject, reply.body, *(each.body for each in reply.alternatives)])
-    found = await asyncio.to_thread(grounding, written, reply.sources, run.grounds)
+    sign_off = read_letter(reply.body, context.me.name, name).sign_off
+    found = await asyncio.to_thread(grounding, written, reply.sources, run.grounds, sign_off)
     if uninvited := await not_invited(draft.recipients, run):
         found["problems"] = [f"Not invited to the meeting: {', '.join(uninvited)}.", *found.get("problems", [])]
     return Proposal(args, MailDetails.model_validate(about.stored() | found | {"language": language}))
@@ -168,12 +173,12 @@ async def finished(reply: Reply, mail: Mail | None, run: Run, words: str, about:
 
 async def _prepare_reply(reply: Reply, run: Run) -> Proposal:
     mail, words, shown = run.context.mail, owner_words(run.messages), draft_on_the_card(run.messages)
-    before, latest = (shown["to"], shown.get("cc", [])) if shown else None, "".join(words[-1:])
+    before, since = (shown["to"], shown.get("cc", [])) if shown else None, words_since_the_draft(run.messages)
     reply.to, reply.cc = addressed(
-        reply, mail, run.context.me, before=before, words=latest, readdressed=reply.readdressed
+        reply, mail, run.context.me, before=before, words=since, readdressed=reply.readdressed
     )
     reply.subject = (words and reply.subject) or reply_subject(mail)
-    return await finished(reply, mail, run, "\n".join(words), run.facts.about, revises=bool(shown))
+    return await finished(reply, mail, run, "\n".join(words), run.facts.about, was_to=shown["to"] if shown else [])
 
 
 WRITE_REPLY = replace(WRITE_EMAIL, schema=Reply, prepare=_prepare_reply)

@@ -10,7 +10,7 @@ from typing import Any
 import regex
 
 from agent.core.sources import Grounds, Source
-from agent.memory.own_words import runs, words_of
+from agent.memory.own_words import is_courtesy, runs, words_of
 from agent.past.terms import terms_of
 from agent.reply.figures import Evidence, Figure, figures_in
 
@@ -22,12 +22,15 @@ _CAPITALISED = regex.compile(r"\p{Lu}\p{L}{2,}")
 _PAIRS = 8
 
 
-def grounding(text: str, cited: Collection[str], grounds: Grounds) -> dict[str, Any]:
-    """The fields of `MailDetails` that say where a draft came from. Empty ones are left out."""
+def grounding(text: str, cited: Collection[str], grounds: Grounds, sign_off: str = "") -> dict[str, Any]:
+    """The fields of `MailDetails` that say where a draft came from. Empty ones are left out.
+
+    Anyone's mail may share the draft's `sign_off`, so that points to no source.
+    """
     # A mail that was read whole takes the place of its excerpt.
     sources = [*{each.name: each for each in grounds.sources if each.passages and not each.problem}.values()]
     used = {name.strip("[] ") for name in cited}
-    holders, unfounded = _holders_of_phrases(text, grounds.told, sources), []
+    holders, unfounded = _holders_of_phrases(text, f"{grounds.told}\n{sign_off}", sources), []
     if figures := _figures_beyond(text, grounds.told):
         evidence = [(each.name, Evidence(each.text)) for each in grounds.sources if each.passages]
         for figure in figures:
@@ -56,6 +59,7 @@ def _holders_of_phrases(text: str, told: str, sources: list[Source]) -> list[lis
     if not sources:
         return []
     marks = _marks(text, {name.lower() for name in _CAPITALISED.findall(text)}) - _marks(told, words_of(told))
+    marks = {mark for mark in marks if not is_courtesy(mark)}
     held = {each.name: _marks(each.text, {n.lower() for n in _NAME.findall(each.text)}) for each in sources}
     return [[name for name, found in held.items() if mark in found] for mark in marks]
 

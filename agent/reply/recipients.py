@@ -1,20 +1,27 @@
 """Who gets a reply. The model reads the owner's wishes, and code keeps it from undoing them."""
 
 import re
+from collections.abc import Sequence
 
 from agent.mail.draft import Draft, Identity, reply_recipients, unique, without
 from agent.mail.message import Mail
 
-READDRESSED = "Whether the owner's latest words change who gets the mail"
+READDRESSED = "Whether the owner's words since your last draft change who gets the mail"
 
 Recipients = tuple[list[str], list[str]]
 """To and Cc."""
 
 
 def addressed(
-    draft: Draft, mail: Mail | None, me: Identity, *, before: Recipients | None, words: str, readdressed: bool | None
+    draft: Draft,
+    mail: Mail | None,
+    me: Identity,
+    *,
+    before: Recipients | None,
+    words: Sequence[str],
+    readdressed: bool | None,
 ) -> Recipients:
-    """`before` is who the card showed, `words` what the owner said to it, and `readdressed` how the model read those.
+    """`before` is who the card showed, `words` what the owner said since, and `readdressed` how the model read those.
 
     Unless the owner asks, nobody is dropped, and nobody who was left out comes back. Someone new may be added, whom
     the card points out.
@@ -22,9 +29,12 @@ def addressed(
     if words and readdressed:
         return draft.to, without(draft.cc, draft.to)
     to, cc = before or (reply_recipients(mail, me) if mail else (draft.to, draft.cc))
+    if words[1:]:
+        # A question or a failure came between, so the model's "no" may be about the last words alone.
+        readdressed = None
     if words and readdressed is False and before:
         return to, cc
-    said = set(re.findall(r"\w+", words.casefold()))
+    said = set(re.findall(r"\w+", " ".join(words).casefold()))
     left_out = [
         person.address
         for person in (mail.participants if mail else [])

@@ -26,6 +26,7 @@ Why = Literal[
     "not_offered",
     "claimed",
     "unfinished",
+    "reading",
 ]
 
 _KINDS: dict[type, DecisionKind] = {Approve: "approve", Edit: "edit", Reject: "reject", Respond: "respond"}
@@ -49,6 +50,8 @@ async def decide(services: Services, sql: Sql, actor: str, ref: Ref, decision: D
     refusal = await _refusal(sql, who, card, actor, ref.version, changing=isinstance(decision, Edit | Respond))
     if not refusal and _KINDS[type(decision)] not in allowed:
         refusal = Refusal("not_offered", card)
+    if not refusal and isinstance(decision, Approve | Edit) and card.has_unread_words:
+        refusal = Refusal("reading", card)
     if not refusal and isinstance(decision, Approve | Edit):
         action = decision.action if isinstance(decision, Edit) else card.action
         unfinished = services.routes.action_types[action.kind].unfinished(action, card.mail)

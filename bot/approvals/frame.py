@@ -18,6 +18,7 @@ _CLOSED = {
     "cleared": "Cleared with the other notices",
     "heard_back": "They answered, so this nudge was not sent",
     "edited": "Closed: you edited your request",
+    "moved": "Closed: the mailbox moved. Ask again where its cards go now",
     "paused": "Closed, and the run stays paused",
     "stopped": "Closed: the run was stopped",
     "expired": "Expired, and nothing was sent",

@@ -5,6 +5,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from bot.approvals import lifecycle
 from bot.approvals.cards import draw_card, load_card
 from bot.services import Services
 from bot.slack.blocks import given, says
@@ -42,7 +43,10 @@ async def publish(services: Services, key: str) -> None:
 
 async def _publish_card(services: Services, card: Card, post: Post) -> None:
     await services.reactions.card_changed(services, card)
-    post = await _follow_the_desk(services, card, post)
+    if await _follow_the_desk(services, card, post):
+        moved = await load_card(services, services.db, card.approval.id)
+        assert moved and moved.post
+        card, post = moved, moved.post
     # Nobody needs to hear of a card that ended before they saw it.
     is_moot = card.approval.outcome == "closed"
     if not post.attempted_at and (is_moot or await services.reactions.holds_card(services, card, post)):
@@ -59,11 +63,11 @@ async def _publish_card(services: Services, card: Card, post: Post) -> None:
         await _show(services, post, message.payload(), card.approval.version if whole else None)
 
 
-async def _follow_the_desk(services: Services, card: Card, post: Post) -> Post:
-    """A waiting card moves when its desk gets another channel or, in a DM, another owner."""
+async def _follow_the_desk(services: Services, card: Card, post: Post) -> bool:
+    """Moves a waiting card when its desk gets another channel or, in a DM, another owner. False if nothing changed."""
     desk, mailbox = card.desk, card.mailbox
     if card.approval.state == "settled" or (card.thread.channel and not mailbox):
-        return post
+        return False
     # The card of a request stays where that was made, for as long as the mailbox could be asked about there.
     request = (
         await requests.of_thread(services.db, desk.team_id, card.thread.id)
@@ -73,13 +77,19 @@ async def _follow_the_desk(services: Services, card: Card, post: Post) -> Post:
     has_strayed = request and mailbox and not request.may_read(mailbox)
     at_the_desk = post.channel == desk.channel if desk.channel else post.recipient == desk.owner
     if not has_strayed and (at_the_desk or card.thread.channel):
-        return post
+        return False
+    if has_strayed and card.type.is_retry and all(each.action.kind == card.action.kind for each in card.versions):
+        # It holds only a request that failed, and that was not meant for those at the new desk.
+        async with services.db.transaction() as sql:
+            await lifecycle.retire(sql, card.thread.id, "moved")
+        return True
     channel = desk.channel or await services.people.dm(desk.owner)
     moved = says(f"This card moved to {f'<#{desk.channel}>' if desk.channel else f'<@{desk.owner}>'}.")
     async with services.db.transaction() as sql:
         if has_strayed and request and mailbox:
             await requests.follow(sql, request, mailbox, channel)
-        return await posts.move_card(sql, post, desk.owner, desk.channel, moved.payload())
+        await posts.move_card(sql, post, desk.owner, desk.channel, moved.payload())
+    return True
 
 
 async def _report(services: Services, card: Card, refusal: SlackRefused) -> None:

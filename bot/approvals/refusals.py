@@ -31,6 +31,8 @@ def explain(refusal: Refusal, user: str) -> str:
             return "You have already approved this version. It needs someone else now."
         case "not_offered":
             return "This card does not take that answer. Use one of its buttons."
+        case "reading":
+            return "Nothing was sent: I am still reading a message in the card's thread. Wait for what comes of it."
         case "unfinished":
             return f"Nothing was sent. {refusal.card.type.unfinished(approval.action, refusal.card.mail)}"
         case "decided":

@@ -6,7 +6,7 @@ from agent.calendar.meeting import Look, Meeting, MeetingDetails, last_look
 from agent.calendar.zones import stored_zone
 from agent.connectors.calendar import Busy
 from agent.core.gates import MailDetails
-from bot.mail.cards import incoming, models_note
+from bot.mail.cards import blind_copy, incoming, models_note
 from bot.slack.blocks import Block, aside, button, divider, passage, rich, section, small, span, warning
 from bot.slack.card import Card, CardAction, Face
 from bot.slack.text import one_line, when
@@ -20,7 +20,12 @@ def meeting_face(card: Card, short: bool) -> Face:
     heading = rich(span("📅 "), span(meeting.title, "bold"))
     blocks += [heading, section(_time(card, meeting)), rich(*_who(card, meeting))]
     blocks += passage(meeting.description, "quote") if meeting.description else []
-    blocks += [*_findings(card, look), *_booked_before(card), *models_note(card)]
+    blocks += [
+        *_findings(card, look),
+        *_booked_before(card),
+        *blind_copy(card, meeting.attendees, "invitation"),
+        *models_note(card),
+    ]
     buttons = [
         button(_approving(card, look), CardAction.APPROVE, card.ref, "primary"),
         button("Edit", CardAction.EDIT, card.ref),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from agent.conversation.addressee import Wish
 from agent.conversation.answer import CITATION, Answer, cited
 from agent.conversation.lookup import Named
 from bot.slack.blocks import Block, Message, actions, button, rich, says, small, span
@@ -24,6 +25,7 @@ NOT_FROM_HERE = says("Nothing was sent. Press *Approve* on the card, or type onl
 ONLY_IN_THE_DM = says("I talk about your own mail only in our direct messages. Ask me there.")
 STILL_READING = says("Nothing was sent: I am still on the message before. Wait for the new version or my answer.")
 EDITED = says("You edited that, so I go by the new words.")
+EDITED_AND_UNDONE = says("You edited that, so I took back what I had set or learned from it, and go by the new words.")
 TOO_LATE_TO_EDIT = says(
     "That was already decided, so your edit changed nothing. Tell me in a new message what you need."
 )
@@ -79,11 +81,11 @@ def ask_in(channels: Sequence[str]) -> Message:
     return says(f"To ask about a shared mailbox, mention me in {places}. To connect your own, use `/inbox connect`.")
 
 
-def which_card(request_id: int, titles: Mapping[int, str], *, or_new: bool) -> Message:
+def which_card(request_id: int, titles: Mapping[int, str], wish: Wish, *, or_new: bool) -> Message:
     """Asks which card a message was meant for. `titles` maps approval ids to the cards' titles."""
     listed = list(titles.items())[-_MOST_CHOICES:]
     buttons: list[Block] = [
-        button(f"{number}. {title}", f"{CHOOSE_CARD}#{number}", f"{request_id} {id}")
+        button(f"{number}. {title}", f"{CHOOSE_CARD}#{number}", f"{request_id} {id} {wish}")
         for number, (id, title) in enumerate(listed, 1)
     ]
     if or_new:

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 from agent.conversation.addressee import Meant, Wish, share_out
 from agent.conversation.lookup import Lookup
-from agent.memory.signals import learn_from_request
+from agent.follow_ups.timers import cancel_those_set_by
+from agent.memory.signals import learn_from_request, unlearn_request
 from agent.model.client import ModelFailed
 from bot.approvals import lifecycle
 from bot.approvals.cards import load_card
@@ -18,8 +19,9 @@ from bot.services import Services
 from bot.slack.blocks import Message
 from bot.slack.card import Card
 from bot.slack.payloads import Said
+from bot.slack.people import NAMED_BY_ID, with_names
 from bot.slack.text import one_line
-from store import approvals, posts, queue, requests, threads
+from store import approvals, mailboxes, posts, queue, requests, threads
 from store.database import Sql
 from store.mailboxes import Mailbox
 from store.requests import Request
@@ -37,12 +39,18 @@ async def take_request(services: Services, request_id: int) -> None:
     first = await requests.first_unread(db, request.team_id, request.channel, request.thread_ts)
     if first and first < request.id:
         raise queue.Later(0.2)
+    if NAMED_BY_ID.search(request.text + request.quoted):
+        named = [await with_names(services.people, each) for each in (request.text, request.quoted)]
+        request = await requests.reword(db, request.id, *named)
     waiting = await _cards_in_view(services, request)
     is_exact = meaning(request.text) != "feedback"
     if not waiting:
         meant: Meant | None = Meant(new_request=request.text)
     else:
         meant = Meant(for_a_card=request.text) if is_exact else await _share_out(services, request, waiting)
+    if waiting and not request.mailbox_ids and (not meant or meant.new_request):
+        # Someone who only a rule makes an approver can speak to a card, but cannot ask about its mailbox.
+        meant = Meant(for_a_card=request.text)
     async with db.transaction() as sql:
         if not await requests.is_still_new(sql, request.id):
             return
@@ -61,7 +69,7 @@ async def take_request(services: Services, request_id: int) -> None:
             await requests.note_card(sql, request.id, waiting[-1])
             await show(sql, request, answers.NOT_FROM_HERE)
         elif waiting[1:]:
-            await ask_which(services, sql, request, waiting, or_new=True)
+            await ask_which(services, sql, request, waiting, or_new=bool(request.mailbox_ids), wish=meant.wish)
         else:
             request = await requests.take(sql, request.id, request.text)
             await pass_to_card(services, sql, request, waiting[0], meant.wish)
@@ -104,11 +112,20 @@ async def take_back(services: Services, sql: Sql, said: Said) -> bool:
         return False
     for request in earlier:
         await requests.take(sql, request.id, request.text)
-        if request.thread_id:
-            await lifecycle.retire(sql, request.thread_id, "edited")
-        if not request.answer and await posts.get(sql, request.team_id, request.note_key(0)):
+        if request.thread_id and await _undo(services, sql, request, request.thread_id):
+            await show(sql, request, answers.EDITED_AND_UNDONE)
+        elif not request.answer and await posts.get(sql, request.team_id, request.note_key(0)):
             await show(sql, request, answers.EDITED)
     return True
+
+
+async def _undo(services: Services, sql: Sql, request: Request, thread_id: int) -> bool:
+    """Stops a request's thread. True if it had set a reminder or taught something, which is taken back."""
+    await lifecycle.retire(sql, thread_id, "edited")
+    mailbox = await mailboxes.get(
+        sql, services.team_id, (await threads.get(sql, services.team_id, thread_id)).mailbox_id or 0
+    )
+    return any([await cancel_those_set_by(sql, request), mailbox and await unlearn_request(sql, request, mailbox)])
 
 
 async def is_under_its_card(sql: Sql, request: Request, waiting: list[int]) -> bool:
@@ -117,14 +134,16 @@ async def is_under_its_card(sql: Sql, request: Request, waiting: list[int]) -> b
     return bool(root and waiting == [await posts.card_at(sql, request.team_id, request.channel, root)])
 
 
-async def ask_which(services: Services, sql: Sql, request: Request, waiting: list[int], *, or_new: bool) -> None:
+async def ask_which(
+    services: Services, sql: Sql, request: Request, waiting: list[int], *, or_new: bool, wish: Wish = "content"
+) -> None:
     cards = [card for card in await _load(services, sql, waiting) if await may_read(services, request.person, card)]
     if not cards:
         await requests.change_state(sql, request.id, "new", "taken")
-        await reply_to_card(services, sql, _as_said(request), waiting[-1])
+        await reply_to_card(services, sql, _as_said(request), waiting[-1], wish)
     elif await requests.change_state(sql, request.id, "new", "asking"):
         titles = {card.approval.id: one_line(card.title, 70) for card in cards}
-        await show(sql, request, answers.which_card(request.id, titles, or_new=or_new))
+        await show(sql, request, answers.which_card(request.id, titles, wish, or_new=or_new))
 
 
 async def show(sql: Sql, request: Request, message: Message, step: int = 0) -> None:

@@ -71,8 +71,11 @@ async def card_proposed(sql: Sql, card: Card) -> None:
 
 async def card_done(sql: Sql, card: Card) -> None:
     """Stops watching the mail once its card is done, or its being answered would close the rest of the request."""
-    if await _request_behind(sql, card):
+    if request := await _request_behind(sql, card):
         await requests.watch_mail(sql, card.thread.id, None)
+        if not request.answer and not request.followed and card.approval.version > 1:
+            # The note may still tell of a failure, which the person got past by hand.
+            await show(sql, request, answers.CARD_FOLLOWS)
 
 
 async def _request_behind(sql: Sql, card: Card) -> Request | None:

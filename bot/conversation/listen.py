@@ -1,6 +1,10 @@
 """Listens for requests: DMs and mentions that are not simply for a card, `/inbox summary` and `/inbox search`."""
 
-from bot.approvals.permissions import is_approver
+from typing import cast
+
+from agent.conversation.addressee import Wish
+from bot.approvals.cards import load_card
+from bot.approvals.permissions import is_approver, may_read
 from bot.approvals.private_reply import tell
 from bot.approvals.thread_replies import answer, reply_to_card
 from bot.approvals.typed_words import meaning
@@ -32,7 +36,8 @@ async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
     cards = await posts.cards_in_thread(sql, team, said.channel, said.thread_ts) if said.thread_ts else []
     waiting = await dispatch.unsettled(services, sql, cards)
     boxes = await (_own(services, sql, said.user) if said.in_dm else _shared(services, sql, said.user, said.channel))
-    only_for_cards = not boxes or meant == "send" or (bool(waiting) and (meant != "feedback" or said.has_files))
+    is_heard = bool(boxes) or await _may_read_any(services, sql, said.user, waiting)
+    only_for_cards = not is_heard or meant == "send" or (bool(waiting) and (meant != "feedback" or said.has_files))
     if cards and only_for_cards and await _one_card_is_meant(services, sql, said, cards, waiting):
         await reply_to_card(services, sql, said, (waiting or cards)[-1])
     elif meant == "send" and len(cards) == 1 and await requests.first_unread(sql, team, said.channel, said.thread_ts):
@@ -66,6 +71,11 @@ async def hear_request(services: Services, sql: Sql, said: Said) -> bool:
     return True
 
 
+async def _may_read_any(services: Services, sql: Sql, user: str, approval_ids: list[int]) -> bool:
+    cards = [await load_card(services, sql, id) for id in approval_ids]
+    return any([await may_read(services, user, card) for card in cards if card])
+
+
 async def _one_card_is_meant(services: Services, sql: Sql, said: Said, cards: list[int], waiting: list[int]) -> bool:
     """Whether only one card can be meant. A "send it" for a card just sent, or yet to come, must not send another."""
     assert said.thread_ts
@@ -75,7 +85,8 @@ async def _one_card_is_meant(services: Services, sql: Sql, said: Said, cards: li
 
 
 async def choose_card(services: Services, click: Click) -> None:
-    request_id, choice = click.value.split()
+    # Release 0.1.0 posted no wish.
+    request_id, choice, wish, *_ = [*click.value.split(), "content"]
     async with services.db.transaction() as sql:
         request = await requests.get(sql, services.team_id, int(request_id))
         if not request or request.person != click.user:
@@ -85,7 +96,7 @@ async def choose_card(services: Services, click: Click) -> None:
         elif choice == answers.NEW_REQUEST:
             await dispatch.begin(services, sql, request)
         else:
-            await dispatch.pass_to_card(services, sql, request, int(choice))
+            await dispatch.pass_to_card(services, sql, request, int(choice), cast(Wish, wish))
 
 
 async def summary(services: Services, command: Command, words: str) -> Message:

@@ -37,6 +37,8 @@ async def hear_mention(services: Services, sql: Sql, said: Said) -> bool:
         return False  # a shared mailbox has its cards in this channel too
     if refusal := await _why_not(services, services.config.agents[name], said, thread):
         await tell(sql, said, says(refusal))
+    elif thread and said.edit:
+        await tell(sql, said, says("An edit does not reach the agent. Say it in a new message."))
     elif not thread or thread.desk_id != desk.id or not await _continues(services, sql, said, thread.id):
         thread = await agent_runs.create(sql, desk, name, channel=said.channel, thread_ts=root)
         await threads.feed(sql, thread.id, said.text, said.user)
@@ -72,7 +74,7 @@ async def _continues(services: Services, sql: Sql, said: Said, thread_id: int) -
     failed = (await agent_runs.get(sql, thread.id)).state == "failed"
     if failed:
         await tell(sql, said, says("This run has stopped. Press *Retry* or *Stop* above, then say that again."))
-    elif len(waiting) > 1 and meaning(said.text) in ("send", "yes"):
+    elif len(waiting) > 1 and meaning(said.text) != "feedback":
         await tell(sql, said, says("Several cards are waiting. Use the buttons on each."))
     elif len(waiting) != 1 or not await _answers_the_card(services, sql, said, waiting[0]):
         await threads.feed(sql, thread.id, said.text, said.user)
@@ -83,7 +85,9 @@ async def _continues(services: Services, sql: Sql, said: Said, thread_id: int) -
 
 async def _answers_the_card(services: Services, sql: Sql, said: Said, approval: Approval) -> bool:
     action, ref = approval.action, Ref(approval.id, approval.version)
-    if action.kind == "ask":
+    if meaning(said.text) in ("thanks", "close"):
+        await tell(sql, said, says("The card is still waiting. To decide it, use the card's button."))
+    elif action.kind == "ask":
         if ToolDetails.of(action).is_answered or not takes_words(action, said.text):
             await tell(sql, said, says("Use the buttons on the card to answer this one."))
         elif isinstance(

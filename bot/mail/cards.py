@@ -1,5 +1,6 @@
 """The cards about a mail: a draft, a notice, a question, and trouble."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 
@@ -44,7 +45,7 @@ def draft_face(
     draft, choices = Draft.model_validate(card.action.args), choices_in(card.action.args)
     head, text = envelope(card, draft), "\n".join(each.body for each in choices) or draft.body
     whole = not short and len(text) <= WHOLE_DRAFT and sum(width(s["text"]) for s in head) <= _WHOLE_ENVELOPE
-    notes = [*_slips(card, draft, text, answers), *(_blind_copy(card, draft) if answers else [])]
+    notes = [*_slips(card, draft, text, answers), *(blind_copy(card, draft.recipients) if answers else [])]
     notes += [*sources.lines(card, draft.recipients, f"{draft.subject}\n{text}"), *models_note(card)]
     blocks = [*incoming(card), divider()] if card.mail else []
     blocks += [rich(span(purpose, "bold"))] if purpose else []
@@ -135,13 +136,13 @@ def _slips(card: Card, draft: Draft, text: str, answers: bool) -> list[Block]:
     return blocks
 
 
-def _blind_copy(card: Card, draft: Draft) -> list[Block]:
+def blind_copy(card: Card, recipients: Sequence[str], what: str = "reply") -> list[Block]:
     if not (mail := card.mail) or not identity(card).is_hidden_in(mail):
         return []
     others = without([person.address for person in (*mail.to, *mail.cc) if person.address], mail.authors)
-    if without(others, draft.recipients) != others:
-        return [warning("You were not in To or Cc.", "This reply shows the others that you got the mail.")]
-    why = "You were not in To or Cc, so the others may not know that you got it. The reply leaves them out."
+    if without(others, recipients) != others:
+        return [warning("You were not in To or Cc.", f"This {what} shows the others that you got the mail.")]
+    why = f"You were not in To or Cc, so the others may not know that you got it. The {what} leaves them out."
     return [small(why)] if others else []
 
 
@@ -208,7 +209,9 @@ def title(card: Card) -> str:
         return f"{one_line(mail.sender.name or mail.sender.address, 60) or 'Unknown sender'} · {_subject(mail)}"
     if "to" in args:
         return title_as_sent(card)
-    return one_line(args.get("question") or TroubleDetails.of(card.action).request or "Your request", 200)
+    # A request's words stay in the place where they were typed.
+    request = card.thread.channel and TroubleDetails.of(card.action).request
+    return one_line(args.get("question") or request or "Your request", 200)
 
 
 def title_as_sent(card: Card) -> str:

@@ -70,6 +70,8 @@ def _line(card: Card, other: CardSnapshot) -> Block:
     )
     if (approval.outcome == "done" and approval.action.kind == "draft") or approval.reason == "answered":
         return warning(where, "That copy has been answered, so yours would be a second reply.")
+    if approval.reason == "replaced":
+        return warning(where, "The sender wrote there again, so check whether that was answered.")
     if approval.state == "settled":
         return warning(where, "Its other card ended with no reply sent.")
     return warning(where, "Its other card is still waiting, so take care that it is answered only once.")

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agent.connectors.providers import identity_of
+from agent.conversation.draft_worker import FORWARD_EMAIL, SAVE_DRAFT
 from agent.core.gates import WRITE_EMAIL, MailDetails
 from agent.mail.blanks import blanks_in, blanks_of, choices_in
 from agent.mail.draft import Draft, Identity, reply_recipients, reply_subject
@@ -29,8 +30,10 @@ def latest_draft(card: Card) -> Action | None:
     return next((action for action in actions if "body" in action.args), None)
 
 
-def draft_form(card: Card, *, submit: str = "Send", original: str = "quoted") -> Form:
+def draft_form(card: Card) -> Form:
     drafted = latest_draft(card)
+    submit = "Save" if drafted and drafted.name == SAVE_DRAFT else "Send"
+    original = "forwarded" if drafted and drafted.name == FORWARD_EMAIL else "quoted"
     details = MailDetails.of(drafted or card.action)
     if drafted:
         args = drafted.args

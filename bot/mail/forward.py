@@ -51,7 +51,7 @@ FORWARD = ActionType(
         answers=False,
     ),
     title=cards.title_as_sent,
-    edit_form=partial(draft_form, original="forwarded"),
+    edit_form=draft_form,
     read_edit=read_draft,
     unfinished=unfinished,
     wanted="Forward to approve",

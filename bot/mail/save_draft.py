@@ -40,7 +40,7 @@ SAVED_DRAFT = ActionType(
         cards.draft_face, notification="Draft to save", purpose="📝 Save to Drafts. Nothing is sent", verb="Save"
     ),
     title=cards.title,
-    edit_form=partial(draft_form, submit="Save"),
+    edit_form=draft_form,
     read_edit=read_draft,
     unfinished=unfinished,
     doing="Saving",

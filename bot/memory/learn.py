@@ -1,5 +1,6 @@
 """The jobs that learn from decisions, from things said, and from Sent mail. No send waits for them."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -26,7 +27,7 @@ from bot.memory import notes
 from bot.services import Services
 from bot.slack.blocks import Message
 from bot.slack.card import Card, Ref
-from store import choices, homes, mailboxes, memories, posts, queue
+from store import choices, homes, mailboxes, mails, memories, posts, queue
 from store.choices import Choice
 from store.database import Sql
 from store.mailboxes import Mailbox
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 
 _RETRY_AFTER = (60, 600, 3600, 6 * 3600, 24 * 3600)
 _SENT_MAILS = 30
+_MAILS_ONE_MAY_PASTE = 30
 _OURS = ("write_email", edits.MEETING, "ask_owner", "notify_owner", "report_trouble")
 
 Post = Callable[[Sql, str, Message], Awaitable[None]]
@@ -99,13 +101,18 @@ async def learn_from_words(
     # The same words may be queued a second time, as expected. That job waits, and so asks no model.
     async with services.locks.hold(f"learn:{key}"), retrying(services, "learn_from_words", failures, **again):
         try:
-            if own := unquoted(words, []):
+            if own := await _without_pasted_mail(services, words, more.get("mailbox_id")):
                 await teaching.ask(Evidence("said", own))
         except ModelFailed as failure:
             await answer(f"unread:{key}", partial(notes.not_read, str(failure)))
             raise
         lesson_id = await teaching.model_lesson()
         await answer(notes.learned_key(lesson_id) if lesson_id else f"unlearned:{key}", notes.nothing_stored)
+
+
+async def _without_pasted_mail(services: Services, words: str, mailbox_id: int | None) -> str:
+    lately = await mails.latest(services.db, mailbox_id, _MAILS_ONE_MAY_PASTE) if mailbox_id else []
+    return await asyncio.to_thread(unquoted, words, [each.content.get("text", "")[:5000] for each in lately])
 
 
 async def learn_from_sent(services: Services, mailbox_id: int, failures: int = 0) -> None:

@@ -16,7 +16,7 @@ from bot.setup.settings import SetupError
 from bot.setup.timers import Timers
 from bot.slack.client import SlackRefused
 from bot.slack.people import Person
-from store import approvals, audit, desks, posts, queue
+from store import approvals, audit, desks, posts, queue, threads
 from store.database import Sql
 from store.desks import Desk
 
@@ -75,6 +75,8 @@ async def save_desk(services: Services, sql: Sql, desk: Desk, *, actor: str | No
     await desks.save(sql, desk)
     if not before.channel and (desk.channel or desk.owner != before.owner):
         await desks.end_privacy(sql, desk.id, before.owner)
+    if changes.keys() & {"owner", "channel", "approvers"}:
+        await threads.return_nudges(sql, desk.id)
     waiting = await approvals.waiting_at(sql, desk.id)
     if waiting and _expiry(desk) < _expiry(before):
         await desks.restart_expiry(sql, desk.id)

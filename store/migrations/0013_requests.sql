@@ -6,3 +6,5 @@ ALTER TABLE requests
 CREATE INDEX mails_by_message_id_alone ON mails USING hash (message_id);
 
 CREATE INDEX versions_of_meetings ON versions (approval_id) WHERE action::text LIKE '%schedule_meeting%';
+
+ALTER TABLE follow_ups ADD COLUMN set_by bigint; -- the thread of the request that set it

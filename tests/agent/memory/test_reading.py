@@ -114,6 +114,14 @@ def test_an_answer_that_looks_like_something_else_is_kept(answer):
     assert [each.text for each in found] == [answer.removesuffix("\n---"), "No."]
 
 
+def test_a_question_of_one_word_starts_an_entry_in_a_paragraph_of_its_own():
+    found = entries("## How do I pay?\nBy card.\n\nRefunds? Within 30 days.")
+    assert [(each.title, each.text) for each in found] == [
+        ("How do I pay?", "By card."),
+        ("Refunds?", "Within 30 days."),
+    ]
+
+
 def test_a_heading_that_asks_nothing_keeps_its_text():
     [found] = entries("## Plan A: returns\nWe take them for 30 days. Need a label? Ask us.")
     assert (found.title, found.text) == ("Plan A: returns", "We take them for 30 days. Need a label? Ask us.")

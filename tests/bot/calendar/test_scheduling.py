@@ -351,3 +351,9 @@ async def test_a_meetings_form_does_not_promise_to_schedule_on_one_of_two_votes(
     world.model.will("tools", CHECKS, proposes(at(10)))
     form = await team.ana.clicks(await team.receives(mail(ASKS)), "Edit")
     assert (form.view["title"]["text"], form.view["submit"]["text"]) == ("Edit meeting", "Approve")
+
+
+async def test_an_invitation_warns_before_it_gives_away_a_blind_copy(world, robin, dav):
+    world.model.will("tools", CHECKS, proposes(at(11), ["ben@partner.example", "dana@other.example"]))
+    card = await robin.receives(mail(ASKS, to="dana@other.example"))
+    assert "This invitation shows the others that you got the mail" in card.text

@@ -352,3 +352,16 @@ async def test_a_graph_or_an_approver_that_cannot_work_stops_the_start_with_its_
         await team.start("nothing")
     with pytest.raises(SetupError, match=r"line 3: agents.helper.approvers cannot work. Slack has no user U0NOBODY"):
         await team.start("inbox", approvers=["U0NOBODY"])
+
+
+async def test_neither_thanks_nor_an_edit_answers_a_card(team):
+    await team.start("per_call")
+    team.world.model.will("tools", pays(("a", 1)))
+    asked = await team.asks("refund a")
+    [card] = team.cards(asked)
+    await team.asks("ok thanks", by=team.ann, under=asked)
+    message = asked.message.as_json() | {"type": "app_mention", "channel": CHANNEL, "user": team.ann.id}
+    await team.ann.member.emit(message | {"edited": {"user": team.ann.id, "ts": "1900000000.000001"}})
+    await team.world.settle()
+    thanked, edited = team.ann.whispers
+    assert "still waiting" in thanked.text and "An edit does not reach" in edited.text and "Approve" in card.buttons

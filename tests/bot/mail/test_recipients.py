@@ -30,7 +30,9 @@ WITH_CLEO = {"cc": f"Cleo Marsh <{CLEO}>"}
 def test_the_cc_changes_only_when_a_person_asks(before, words, readdressed, proposed, expected):
     draft, me = Draft(to=[BEN], cc=proposed, subject="", body=DRAFT), Identity("Robin", "robin@acme.example")
     shown = None if before is None else ([BEN], before)
-    found = addressed(draft, read_mail(mail(**WITH_CLEO)), me, before=shown, words=words, readdressed=readdressed)
+    found = addressed(
+        draft, read_mail(mail(**WITH_CLEO)), me, before=shown, words=[words] if words else [], readdressed=readdressed
+    )
     assert found == ([BEN], expected)
 
 
@@ -42,6 +44,25 @@ async def test_a_cc_removed_in_words_stays_removed(robin, world):
     await robin.says("shorter", under=card)
     await robin.clicks(card, "Approve")
     assert [sent.to for sent in world.smtp.sent] == [[BEN]]
+
+
+@pytest.mark.parametrize("between", [calls("ask_owner", question="Which day?"), 400], ids=["question", "failure"])
+async def test_a_cc_stays_removed_though_no_draft_came_of_the_words(robin, world, between):
+    card = await robin.receives(mail(**WITH_CLEO))
+    world.model.will("tools", between, drafts("Tuesday.", cc=[], readdressed=False))
+    await robin.says("just Ben, and offer him a day", under=card)
+    await robin.says("Tuesday", under=card)
+    await robin.clicks(card, "Approve")
+    assert [sent.to for sent in world.smtp.sent] == [[BEN]]
+
+
+async def test_a_new_recipient_brings_the_cc_of_their_rule(robin, world):
+    await robin.runs("/memory add For other.example, always cc legal@acme.example")
+    card = await robin.receives()
+    world.model.will("tools", drafts(to=[DANA], readdressed=True))
+    await robin.says(f"send it to {DANA} instead", under=card)
+    await robin.clicks(card, "Approve")
+    assert [sent.to for sent in world.smtp.sent] == [[DANA, "legal@acme.example"]]
 
 
 async def test_a_rule_does_not_put_back_a_cc_that_was_removed(robin, world):
@@ -93,6 +114,14 @@ async def test_each_card_for_one_mail_says_what_became_of_the_other(robin, world
     assert "kim@" not in first.text + second.text and "robin@acme.example got" in hidden.text
     await robin.clicks(first, "Approve")
     assert "robin@acme.example got this mail too" in second.text and "has been answered" in second.text
+
+
+async def test_a_replaced_card_is_not_said_to_have_had_no_reply(robin, world):
+    sam = await world.person("Sam Reed").connects()
+    raw = mail(cc=sam.address)
+    _, second = [await each.receives(raw) for each in (robin, sam)]
+    await robin.clicks(await robin.receives(mail("One more thing", answering=raw)), "Approve")
+    assert "check whether that was answered" in second.text
 
 
 async def test_a_mail_that_comes_again_through_a_list_is_known(robin):

@@ -256,3 +256,12 @@ async def test_a_past_attachment_that_is_gone_costs_only_itself(world, monkeypat
     await robin.connects()
     monkeypatch.setattr(ImapAccount, "fetch", gone)
     assert "$18" in await briefing_for(robin)
+
+
+async def test_a_sign_off_or_a_courtesy_points_to_no_source(world):
+    robin, courtesy = world.person("Robin Hale"), "Please let me know if you have any questions."
+    files(robin, mail(f"Hallo Robin,\n\nder Plan ist fertig. {courtesy}\n\nViele Grüße\nDana", sender=DANA))
+    await robin.connects()
+    world.model.will("tools", drafts(f"Hallo Ben,\n\nja. {courtesy}\n\nViele Grüße\nRobin"))
+    card = await robin.receives(mail("Ist der Plan fertig?"))
+    assert "Viele Grüße" in text_of(world.model.asked("tools")[0]) and "📚" not in card.text

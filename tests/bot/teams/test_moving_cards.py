@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+from agent.mail.reader import read_mail
 from bot.teams.desk_settings import save_desk
 from store import desks
+from tests.bot.inbox.test_following_up import NUDGE, writes_to_ben
+from tests.support.follow_ups import asks_for, time_passes
 from tests.support.mails import mail
-from tests.support.model import text_of
+from tests.support.model import drafts, text_of
 from tests.support.talking import use_the_offline_model
 from tests.support.team import ADDRESS, support_team
 
@@ -53,3 +56,25 @@ async def test_a_card_that_moves_to_a_channel_leaves_the_private_talk_behind(rob
     [card] = ana.sees("C0TEAM")
     await ana.says("@countersign say that I bring cake", under=card)
     assert "I bring cake" in card.text and "divorce" not in text_of(world.model.asked("tools")[-1])
+
+
+async def test_a_nudge_that_was_asked_for_goes_to_the_new_owner(robin, world):
+    sam = world.person("Sam Reed")
+    await asks_for(robin, "remind", mail=read_mail(await writes_to_ben(robin)))
+    await time_passes(world, days=2, seconds=5)
+    world.model.will("tools", drafts(NUDGE))
+    await robin.clicks(robin.sees()[-1], "Draft a nudge")
+    card = robin.sees()[-1]
+    await moves(world, robin.mailbox, owner=sam.id)
+    assert "This card moved" in card.text and NUDGE in sam.sees()[-1].text
+
+
+async def test_a_private_request_that_failed_closes_and_does_not_move(robin, world):
+    ana = world.person("Ana Reyes")
+    world.slack.space.add_channel("C0TEAM", "team", [robin.id, ana.id, "U0BOT"])
+    world.model.will("tools", 400)
+    await robin.says("find the mail from my lawyer")
+    card = robin.sees()[-1]
+    await moves(world, robin.mailbox, channel="C0TEAM", approvers=[robin.id, ana.id])
+    assert "the mailbox moved" in card.text
+    assert "lawyer" not in shown_in(world, "C0TEAM") + (await ana.opens_home()).text
