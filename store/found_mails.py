@@ -29,6 +29,7 @@ class CardSeen:
     outcome: str | None
     """None while it waits."""
     at: datetime
+    """When a person last dealt with it, or else when it was made. A card that closes by itself is no new topic."""
     snoozed: bool
 
 
@@ -57,7 +58,8 @@ async def taken_in(sql: Sql, mailbox_id: int, fingerprint: str) -> StoredMail | 
     return StoredMail(**row) if row and row["content"] else None
 
 
-_CARDS = """SELECT a.id, t.mailbox_id, v.action, a.outcome, coalesce(a.settled_at, a.created_at) AS at,
+_CARDS = """SELECT a.id, t.mailbox_id, v.action, a.outcome,
+                   CASE WHEN a.outcome <> 'closed' THEN a.settled_at ELSE a.created_at END AS at,
                    l.snoozed_until IS NOT NULL AS snoozed
             FROM approvals a JOIN threads t ON t.id = a.thread_id LEFT JOIN listings l ON l.approval_id = a.id
             JOIN versions v ON (v.approval_id, v.number) = (a.id, a.version)"""
@@ -86,7 +88,7 @@ async def last_card_about(sql: Sql, mail_id: int) -> CardSeen | None:
 async def cards_shown(
     sql: Sql, team_id: str, mailbox_ids: list[int], channel: str, thread_ts: str | None, limit: int
 ) -> list[CardSeen]:
-    """The cards most lately posted or settled in a Slack thread or, with none, in the channel. Oldest first."""
+    """The cards most lately posted or decided in a Slack thread or, with none, in the channel. Oldest first."""
     rows = await sql.fetch(
         f"""{_CARDS} JOIN posts p ON p.approval_id = a.id
             WHERE p.team_id = $1 AND t.mailbox_id = ANY($2) AND p.channel = $3 AND p.ts IS NOT NULL

@@ -43,14 +43,6 @@ class Context:
             names = [name for name in names if "@" in name or " " in name]
         return any(len(name) > 3 and is_named(quoted_sender, name) for name in names)
 
-    def is_from_outside(self, attribution: str) -> bool:
-        """Whether it gives the address of someone who is not in this mail, nor at the domain of anyone who is."""
-        people = [self.sender, *self.recipients]
-        domains = {person.address.rpartition("@")[2].lower() for person in people}
-        named = {domain.lower() for domain in re.findall(r"@([\w.-]{1,200}\w)", attribution)}
-        is_known = any(len(person.name) > 3 and is_named(attribution, person.name) for person in people)
-        return bool(named and self.recipients) and named.isdisjoint(domains) and not is_known
-
     def header_block(self, lines: list[str], at: int) -> str | None:
         return header_block(lines, at, self.topic, [self.sender, *self.recipients])
 
@@ -173,7 +165,7 @@ def _introduction(bare: list[str], first: int, end: int, context: Context) -> At
     if (found := attribution(bare, above, [*context.recipients, context.sender])) and (
         context.is_reply or found.is_sure
     ):
-        return None if context.is_from_outside(found.text) else found
+        return found
     if phrases.ORIGINAL.fullmatch(bare[above]):
         return Attribution(above, bare[above])
     # Apple Mail puts the attribution inside the quote, and a pasted quotation may stand just above that.

@@ -18,13 +18,13 @@ _LONGEST_CHANGE = 900
 _STOCK = frozenset(
     _WORD.findall(
         "a about absolutely advance again all also am an and any anything apologies apologise apologize appreciate "
-        "are as assistance at be best but by can certainly concerns contact convenience could day dear definitely "
-        "delay delighted do doing don earliest email else excited feel find finds for forward free from further get "
-        "getting glad great happy have hearing help helps hesitate hope hopefully i if in inconvenience is it just "
-        "kind kindly know let ll look looking love m me message much my need not note of on or our out patience "
-        "please pleased questions quick re reach reaching really s shall should sincerely so soon sorry t thank "
-        "thanks that the this to touch trust understanding unfortunately us ve very wanted we week well will with "
-        "wonderful would writing you your"
+        "are as assistance at back be best but by can certainly come concerns contact convenience could day dear "
+        "definitely delay delighted do doing don earliest else email excited feel find finds for forward free from "
+        "further get getting glad great happy have hearing help helps hesitate hope hopefully i if in inconvenience "
+        "into is it just kind kindly know let ll look looking love m mail me message much my need not note of on or "
+        "our out patience please pleased questions quick re reach reaching really s shall shortly should sincerely so "
+        "soon sorry t thank thanks that the this to touch trust understanding unfortunately us ve very wanted we week "
+        "well will with wonderful would writing you your"
     )
 )
 

@@ -39,9 +39,10 @@ async def unlearn_request(sql: Sql, request: Request, mailbox: Mailbox) -> bool:
     lesson = await lessons.get(sql, holder, await lessons.taught(sql, holder, key) or 0)
     if not lesson or lesson.undone:
         return False
-    book = await Book.by_hand(sql, holder, request.person, "undo")
-    await book.undo(lesson)
-    return bool(book.changes)
+    # Dated like the old words, or it would count as a later change and keep the new words from teaching the same.
+    if book := await Book.learning(sql, holder, request.person, "undo", f"{key}:undone", request.created_at, ""):
+        await book.undo(lesson)
+    return bool(book and book.changes)
 
 
 def _key(request: Request) -> str:

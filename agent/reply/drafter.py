@@ -164,8 +164,10 @@ async def finished(
     if others := [{"label": each.label, "body": styled(each.body).body} for each in reply.alternatives]:
         args |= {"label": reply.label, "alternatives": others}
     written = "\n\n".join([draft.subject, reply.body, *(each.body for each in reply.alternatives)])
-    sign_off = read_letter(reply.body, context.me.name, name).sign_off
-    found = await asyncio.to_thread(grounding, written, reply.sources, run.grounds, sign_off)
+    if sign_off := read_letter(reply.body, context.me.name, name).sign_off:
+        # Anyone's mail may share it, so it points to no source.
+        written = written.replace(f"\n{sign_off}\n", "\n")
+    found = await asyncio.to_thread(grounding, written, reply.sources, run.grounds)
     if uninvited := await not_invited(draft.recipients, run):
         found["problems"] = [f"Not invited to the meeting: {', '.join(uninvited)}.", *found.get("problems", [])]
     return Proposal(args, MailDetails.model_validate(about.stored() | found | {"language": language}))

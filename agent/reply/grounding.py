@@ -22,15 +22,12 @@ _CAPITALISED = regex.compile(r"\p{Lu}\p{L}{2,}")
 _PAIRS = 8
 
 
-def grounding(text: str, cited: Collection[str], grounds: Grounds, sign_off: str = "") -> dict[str, Any]:
-    """The fields of `MailDetails` that say where a draft came from. Empty ones are left out.
-
-    Anyone's mail may share the draft's `sign_off`, so that points to no source.
-    """
+def grounding(text: str, cited: Collection[str], grounds: Grounds) -> dict[str, Any]:
+    """The fields of `MailDetails` that say where a draft came from. Empty ones are left out."""
     # A mail that was read whole takes the place of its excerpt.
     sources = [*{each.name: each for each in grounds.sources if each.passages and not each.problem}.values()]
     used = {name.strip("[] ") for name in cited}
-    holders, unfounded = _holders_of_phrases(text, f"{grounds.told}\n{sign_off}", sources), []
+    holders, unfounded = _holders_of_phrases(text, grounds.told, sources), []
     if figures := _figures_beyond(text, grounds.told):
         evidence = [(each.name, Evidence(each.text)) for each in grounds.sources if each.passages]
         for figure in figures:

@@ -16,6 +16,7 @@ from store import approvals, audit, posts, threads
 from store.database import Sql
 
 _NO_DRAFT = says("There is no draft, so nothing was sent. Tell me what to reply, or press *Dismiss*.")
+_STILL_WAITING = says("The card stays until you tell me what to reply, or press *Dismiss*.")
 _USE_THE_BUTTON = says("Nothing was sent. To go ahead, use the card's button. Or tell me what to change.")
 
 
@@ -50,7 +51,7 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
     elif meant == "content" or (meant == "yes" and "question" in card.action.args):
         await _decide(services, sql, said, card, Respond(said.text))
     elif "approve" not in card.action.allowed:
-        await answer(services, sql, said, _NO_DRAFT)
+        await answer(services, sql, said, _STILL_WAITING if meant == "thanks" else _NO_DRAFT)
     elif meant == "send":
         await _send(services, sql, said, card)
     elif unfinished:

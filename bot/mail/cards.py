@@ -132,7 +132,8 @@ def _slips(card: Card, draft: Draft, text: str, answers: bool) -> list[Block]:
             blocks.append(small(f"Left out of this reply: {one_line(', '.join(left_out), 200)}"))
         if to and not identity(card).wrote(mail) and mail.sender.address.lower() not in map(str.lower, [*to, *cc]):
             why = "It came through a group, so replies go" if mail.through_group else "The mail asks for replies to go"
-            blocks.append(small(f"{why} to {one_line(', '.join(to), 200)}, not its sender."))
+            whom = "the group" if mail.through_group else "its sender"
+            blocks.append(small(f"{why} to {one_line(', '.join(to), 200)}, not {whom}."))
     return blocks
 
 

@@ -104,7 +104,9 @@ def learned(book: Book, note: str = "", command: str = "/memory") -> Message:
     lesson, changes = book.lesson, book.changes
     start = "Learned from your Sent mail" if lesson.source == "sent" else "Learned"
     verbs = {"retired": "Forgot", "proposed": "Not in force until you confirm", "active": start}
-    lines = [f"{verbs[each.after.state]}: {sentence(each.after)}{_in_place_of(each)}" for each in changes]
+    lines = [
+        f"{verbs[each.after.state]}: {sentence(each.after)}{_as_a_note(each)}{_in_place_of(each)}" for each in changes
+    ]
     lines += [_unkept(each, command) for each in book.unkept]
     ref = LessonRef(book.holder.key, lesson.id, note)
     buttons = _buttons(ref, changes)
@@ -112,6 +114,13 @@ def learned(book: Book, note: str = "", command: str = "/memory") -> Message:
         buttons.append(button("Only for this sender", MemoryAction.NARROW, str(ref)))
     said = [small("\n".join(lines[at : at + 4])) for at in range(0, len(lines), 4)]
     return Message(lines[0], [*said, *_outranked(book), *([actions(*buttons)] if changes else [])])
+
+
+def _as_a_note(change: Change) -> str:
+    """Says so when a person's words became a note for the model, and not a rule that code applies."""
+    after = change.after
+    is_a_note = change.source == "said" and after.state == "active" and not after.rules
+    return f" ({_NOTES[after.category]})" if is_a_note else ""
 
 
 def nothing_stored(command: str) -> Message:

@@ -96,7 +96,7 @@ def _readdressed(draft: Json, words: str) -> Json | None:
         return {"cc": [*draft["cc"], *named]}
     if named and has(r"\bto\b", words):
         return {"to": named}
-    if has(r"\b(only|just) (reply |answer )?to\b|\bprivately\b|\bno cc\b|^(only|just) \w+\W*$", words):
+    if has(r"\b(only|just) (reply |answer )?to\b|\bprivately\b|\bno cc\b|^(only|just) \w+(,? please)?\W*$", words):
         return {"cc": []}
     if subject := re.search(r"\bsubject(?: to|:| is)\s+(.+)", words, flags=re.I):
         return {"subject": subject[1].strip('"“” ')}

@@ -99,7 +99,10 @@ def _sentence(sentence: str, correspondent: str, language: str) -> tuple[list[tu
         return [], False
     # "Cc ana@… and ben@…" is two rules.
     text = re.sub(r"(?<=\w)(?:,? and|,) (?=\S+@)", " and cc ", text) if re.match(r"(cc|copy)\b", text, re.I) else text
-    clauses = [_clause(_trim(each), lasting, language) for each in re.split(r",? (?:and|but|with(?= a \d)) ", text)]
+    clauses = [
+        _clause(_trim(each), lasting, language)
+        for each in re.split(r",? (?:and(?! have| best| kind| warm| regards)|but|with(?= a \d)) ", text)
+    ]
     if not all(clauses) and re.search(r"\b(but|only|unless|except|if|when)\b", text, re.I):
         return [], False
     rules = {slot: value for each in clauses for slot, value in each.items()}

@@ -234,11 +234,6 @@ def test_a_pasted_quotation_just_above_the_history_is_kept(history):
     assert reply(f"Read this.\n\n> Ninety days.\n\n{history}").text == "Read this.\n\n> Ninety days."
 
 
-def test_a_pasted_quotation_from_outside_the_conversation_is_kept():
-    text = "See this.\n\nOn 3 Dec 2026 at 09:12, Legal <legal@x.example> wrote:\n> Do not sign."
-    assert reply(text).text == text
-
-
 def test_a_line_just_above_the_attribution_is_not_taken_for_part_of_it():
     assert reply("Yes.\nSee you 9 June 2026 at 10:00\nRobin wrote:\n> Old").text == "Yes.\nSee you 9 June 2026 at 10:00"
 

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from bot.approvals import lifecycle
 from bot.playground.offline.server import answer as offline
 from bot.slack.shortcodes import with_emoji
 from store import follow_ups
@@ -29,7 +30,8 @@ async def test_words_about_a_card_never_become_a_reply_or_a_lesson(robin, world,
     world.model.will("Addressee", wishes("thanks"), wishes("go_ahead"))
     for words in ("send it", "ok thanks", "dzięki", "wyślij"):
         await robin.says(words, under=card)
-    assert ["There is no draft" in each.text for each in robin.thread(card)] == [True] * 4
+    assert ["There is no draft" in each.text for each in robin.thread(card)] == [True, False, False, True]
+    assert all("or press *Dismiss*" in each.text for each in robin.thread(card))
     world.model.will("Addressee", wishes("close"))
     await robin.says("dismiss" if kind == "notice" else "nieważne", under=card)
     assert "Dismissed" in card.text
@@ -110,7 +112,7 @@ async def test_an_edited_request_takes_back_its_reminder_and_its_lesson(robin, w
     said = await robin.says(first := "remind me tomorrow to call Ben")
     await edits(robin, said, first, "remind me tomorrow to call Dana")
     [reminder] = await follow_ups.waiting(world.db, robin.mailbox.team_id, robin.id)
-    assert "Dana" in reminder.note and "I took back" in robin.sees()[1].text
+    assert "Dana" in reminder.note and "I took back" in robin.sees()[0].text
 
     said = await robin.says(first := "I don't work on Fridays")
     await edits(robin, said, first, second := "I don't work on Mondays")
@@ -201,3 +203,14 @@ async def test_a_draft_to_save_is_saved_after_a_failed_redraft(robin, world):
     await robin.submits()
     assert "Saved" in card.text and world.smtp.sent == []
     assert not any("could not finish" in each.text for each in robin.sees())
+
+
+async def test_a_card_that_closes_by_itself_does_not_become_the_topic(robin, world):
+    await robin.receives(mail(sender="Iris Novak <iris@print.example>", subject="Badges"))
+    await robin.receives(mail(sender="Mei Tanaka <mei@lumen.example>", subject="Onboarding"))
+    use_the_offline_model(world)
+    await robin.says("find mail from Mei")
+    async with world.db.transaction() as sql:
+        await lifecycle.retire(sql, await sql.fetchval("SELECT min(thread_id) FROM approvals"), "archived")
+    await robin.says("label that as Later")
+    assert "Label “Onboarding”" in robin.sees()[-1].text

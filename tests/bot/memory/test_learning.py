@@ -93,7 +93,7 @@ async def test_three_rounds_of_feedback_send_once_and_teach_once(robin, world):
     assert len(world.smtp.sent) == len(robin.sees()) == 1
     assert len(world.model.asked("Lessons")) == 3
     assert [each.text for each in robin.thread(card) if "Learned" in each.text] == [
-        "Learned: Never use exclamation marks"
+        "Learned: Never use exclamation marks (a note on how to write)"
     ]
     await card_from(robin)
     assert "- Never use exclamation marks" in system_prompt(world)

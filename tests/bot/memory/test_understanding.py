@@ -15,13 +15,13 @@ async def test_ordinary_preferences_in_the_dm_are_learned(robin, world):
     use_the_offline_model(world)
     world.model.usual["Lessons"] = offline
     for words, lesson in {
-        "keep my replies short": "Keep my replies short",
-        "Don't use exclamation marks": "Don't use exclamation marks",
+        "keep my replies short": "Keep my replies short (a note on how to write)",
+        "Don't use exclamation marks": "Don't use exclamation marks (a note on how to write)",
         "sign my emails as Rob": "My signature is “Rob”",
         "I don't work on Fridays": "No meetings on Fridays",
         "Meetings last 25 minutes": "Meetings last 25 minutes",
         "no meetings before 7:30": "No meetings before 07:30",
-        "Sign off with Legal": "Sign off with Legal",
+        "Sign off with Legal": "Sign off with Legal (a note on how to write)",
     }.items():
         await robin.says(words)
         assert [each.text for each in robin.sees()[-2:]] == ["I passed that on to my memory.", f"Learned: {lesson}"]
@@ -54,7 +54,7 @@ async def test_the_assistant_claims_nothing_that_memory_has_not_done(robin, worl
 
     world.model.usual["Lessons"] = learns({"text": "Nous sommes à Lyon", "category": "fact"})
     await the_retry_comes(world)
-    assert [each.text for each in robin.sees()].count("Learned: Nous sommes à Lyon") == 1
+    assert [each.text for each in robin.sees()].count("Learned: Nous sommes à Lyon (a note on how to write)") == 1
 
 
 async def test_a_receipt_says_how_typed_words_were_understood_and_one_undo_takes_all_back(robin, world):
