@@ -54,7 +54,7 @@ async def test_the_assistant_claims_nothing_that_memory_has_not_done(robin, worl
 
     world.model.usual["Lessons"] = learns({"text": "Nous sommes à Lyon", "category": "fact"})
     await the_retry_comes(world)
-    assert [each.text for each in robin.sees()].count("Learned: Nous sommes à Lyon (a note on how to write)") == 1
+    assert [each.text for each in robin.sees()].count("Learned: Nous sommes à Lyon (a fact)") == 1
 
 
 async def test_a_receipt_says_how_typed_words_were_understood_and_one_undo_takes_all_back(robin, world):
