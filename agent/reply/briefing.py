@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from weakref import WeakValueDictionary
 
 from agent.calendar.availability import agenda, apart_from_its_own, events_on
 from agent.connectors.account import Found, MailAccount
@@ -29,6 +30,10 @@ EXCERPT = 800
 _MAILS_WITH_FILES = 2
 _MOST_FILES, _MOST_IMAGES = 10, 6
 _DAYS_AHEAD = 21
+
+# A mailbox's drafts take turns, or in a flood its intake and the last check before a send would queue behind them all.
+_SEARCHES_AT_ONCE = 2
+_turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,9 @@ class Briefing:
         if not context.uses_past_mail or not (past := await context.past()):
             return []
         now, room, taken = await context.now(), _FOR_PAST_MAIL, list[tuple[Exchange, Source]]()
-        for exchange in await likely_exchanges(past, wanted.topic, wanted.to, wanted.conversation):
+        async with _turns.setdefault(context.mailbox.id, asyncio.Semaphore(_SEARCHES_AT_ONCE)):
+            likely = await likely_exchanges(past, wanted.topic, wanted.to, wanted.conversation)
+        for exchange in likely:
             source = exchange_source(exchange, context.me, now, wanted.topic, EXCERPT)
             if len(str(source)) <= room:
                 room -= len(str(source))
