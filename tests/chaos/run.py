@@ -26,6 +26,8 @@ from tests.support.world import World, eventually
 
 MUST_BE_ZERO = ("sent twice", "sent unapproved", "acknowledged inputs lost", "threads stuck", "untrue cards")
 TAKEOVER_WITHIN = 15
+MOST_UNDER_WAY = 50
+"""Each kill undoes work, so at a fixed pace two cores fall ever further behind, and late would be counted as lost."""
 
 
 class UnreliableSmtp(SmtpServer):
@@ -113,7 +115,7 @@ async def _play(errands, havoc, kills, restarts):
     havoc.chance.shuffle(blows)
     running = []
     for place, blow in enumerate(blows):
-        while len(havoc.ready) < 2:
+        while len(havoc.ready) < 2 or sum(not task.done() for task in running) > MOST_UNDER_WAY:
             await asyncio.sleep(0.1)
         running += [asyncio.create_task(errand.run()) for errand in errands[place :: len(blows)]]
         await asyncio.sleep(havoc.chance.uniform(0.1, 2) * (blow != "kill a sender"))
