@@ -6,6 +6,7 @@ from typing import Literal
 
 from store.database import Sql
 from store.mailboxes import Mailbox
+from store.threads import Thread
 
 State = Literal["new", "asking", "taken"]
 
@@ -82,6 +83,11 @@ async def get(sql: Sql, team_id: str, request_id: int) -> Request | None:
 async def of_thread(sql: Sql, team_id: str, thread_id: int) -> Request | None:
     row = await sql.fetchrow("SELECT * FROM requests WHERE team_id = $1 AND thread_id = $2", team_id, thread_id)
     return Request(**row) if row else None
+
+
+async def behind(sql: Sql, thread: Thread) -> Request | None:
+    """The request that began a thread. Only a conversation has one, so other threads cost no query."""
+    return await of_thread(sql, thread.team_id, thread.id) if thread.graph == "conversation" else None
 
 
 async def of_message(sql: Sql, team_id: str, channel: str, ts: str) -> list[Request]:

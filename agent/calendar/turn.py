@@ -28,8 +28,7 @@ class Turn:
 
     @classmethod
     async def of(cls, run: Run) -> Self:
-        db, thread = run.context.db, run.context.thread
-        request = await requests.of_thread(db, thread.team_id, thread.id) if thread.graph == "conversation" else None
+        request = await requests.behind(run.context.db, run.context.thread)
         return cls(run.messages, request.text if request else None, run.facts.about.known)
 
     @property

@@ -135,9 +135,8 @@ def owner_words(messages: Sequence[AnyMessage]) -> list[str]:
 
 def words_since_the_draft(messages: Sequence[AnyMessage]) -> list[str]:
     """What the person has said since the latest draft, or all of it if there is none."""
-    shown = draft_on_the_card(messages)
-    calls = ((at, call) for at, each in enumerate(messages) if isinstance(each, AIMessage) for call in each.tool_calls)
-    return owner_words(messages[next((at for at, call in calls if call["args"] is shown), 0) :])
+    at, _ = _answered_draft(messages)
+    return owner_words(messages[at:])
 
 
 def vouched_for(message: AnyMessage) -> str:
@@ -149,6 +148,14 @@ def vouched_for(message: AnyMessage) -> str:
 
 def draft_on_the_card(messages: Sequence[AnyMessage]) -> dict[str, Any] | None:
     """The latest draft that a person has replied to, with their edits."""
+    return _answered_draft(messages)[1]
+
+
+def _answered_draft(messages: Sequence[AnyMessage]) -> tuple[int, dict[str, Any] | None]:
+    """That draft, and the place of the message that proposed it. With no draft, the start."""
     replied = {m.tool_call_id for m in messages if isinstance(m, ToolMessage) and ending_of(m) == "responded"}
-    calls = (call for message in reversed(messages) if isinstance(message, AIMessage) for call in message.tool_calls)
-    return next((call["args"] for call in calls if call["id"] in replied and "body" in call["args"]), None)
+    for at, message in reversed([*enumerate(messages)]):
+        for call in message.tool_calls if isinstance(message, AIMessage) else []:
+            if call["id"] in replied and "body" in call["args"]:
+                return at, call["args"]
+    return 0, None

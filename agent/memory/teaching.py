@@ -42,7 +42,7 @@ class Teaching:
 
     async def rules(self, source: Source, contents: list[Content], *, part: str = "rules") -> None:
         if contents:
-            async with self._lesson(source, part) as book:
+            async with self._lesson(source, f"{self.key}:{part}") as book:
                 if book:
                     for content in contents:
                         await book.add(content)
@@ -71,7 +71,7 @@ class Teaching:
         nearest = await choose(self.db, self.embedder, held, evidence.text, learner.NEAREST_BUDGET)
         answer = await learner.propose(self.model, evidence, nearest)
         source: Source = "edit" if evidence.kind == "edit" else "sent" if evidence.kind == "sent" else "said"
-        async with self._lesson(source, "model") as book:
+        async with self._lesson(source, model_key(self.key)) as book:
             if book:
                 await vetting.take(book, answer.lessons, evidence, nearest)
                 if source == "edit" and self.actor and not answer.only_details:
@@ -102,9 +102,8 @@ class Teaching:
         return [choice.mailbox_id, *(each.id for each in owned if not each.channel)]
 
     @asynccontextmanager
-    async def _lesson(self, source: Source, part: str) -> AsyncIterator[Book | None]:
+    async def _lesson(self, source: Source, key: str) -> AsyncIterator[Book | None]:
         async with self.db.transaction() as sql:
-            key = f"{self.key}:{part}"
             book = await Book.learning(sql, self.holder, self.actor, source, key, self.at, self.correspondent)
             yield book
             if book and (book.changes or book.unkept):

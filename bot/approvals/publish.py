@@ -69,11 +69,7 @@ async def _follow_the_desk(services: Services, card: Card, post: Post) -> bool:
     if card.approval.state == "settled" or (card.thread.channel and not mailbox):
         return False
     # The card of a request stays where that was made, for as long as the mailbox could be asked about there.
-    request = (
-        await requests.of_thread(services.db, desk.team_id, card.thread.id)
-        if card.thread.graph == "conversation"
-        else None
-    )
+    request = await requests.behind(services.db, card.thread)
     has_strayed = request and mailbox and not request.may_read(mailbox)
     at_the_desk = post.channel == desk.channel if desk.channel else post.recipient == desk.owner
     if not has_strayed and (at_the_desk or card.thread.channel):

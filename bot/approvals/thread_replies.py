@@ -34,7 +34,6 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
     """`wish` is how a model read the words. The few exact words in `typed_words` need none."""
     card = await lifecycle.lock(services, sql, approval_id)
     assert card
-    card = await with_terms(services, sql, card)
     meant = wish if (exact := meaning(said.text)) == "feedback" else exact
     refusal = await refusal_to_act(services, sql, said.user, card)
     is_feedback = meant == "content" and said.text and not said.has_files
@@ -57,7 +56,7 @@ async def reply_to_card(services: Services, sql: Sql, said: Said, approval_id: i
     elif unfinished:
         await answer(services, sql, said, says(f"Nothing was sent. {unfinished}"))
     elif meant == "yes" and card.type.is_draft:
-        await answer(services, sql, said, which_yes(card))
+        await answer(services, sql, said, which_yes(await with_terms(services, sql, card)))
     else:
         await answer(services, sql, said, _USE_THE_BUTTON)
 
@@ -96,7 +95,8 @@ async def _send(services: Services, sql: Sql, said: Said, card: Card) -> None:
     elif not shown_at or said.at <= shown_at:
         why_not = "Nothing was sent: you had not seen all of this version. Review the card."
     elif card.unknown:
-        why_not = f"This may have been sent already. To send it anyway, press *{card.verb('Send')} again*."
+        verb = (await with_terms(services, sql, card)).verb("Send")
+        why_not = f"This may have been sent already. To send it anyway, press *{verb} again*."
     else:
         await _decide(services, sql, said, card, Approve())
         return

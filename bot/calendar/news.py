@@ -14,10 +14,8 @@ async def notice_news(sql: Sql, stored: StoredMail, mail: Mail) -> None:
     if mail.automated or not mail.parents:
         return
     for approval in await approvals.meetings(sql, stored.mailbox_id, booked=False):
-        attendees, mail_id = (
-            {each.lower() for each in approval.action.args["attendees"]},
-            approval.action.details.mail_id,
-        )
+        attendees = {each.lower() for each in approval.action.args["attendees"]}
+        mail_id = approval.action.details.mail_id
         if mail_id and attendees & set(mail.authors):
             asked = await mails.get(sql, stored.mailbox_id, mail_id)
             thread = await threads.get(sql, approval.team_id, approval.thread_id)

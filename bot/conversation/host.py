@@ -12,7 +12,7 @@ from agent.model.client import Models
 from agent.runner import Position
 from bot.approvals.own_graphs import context_for
 from bot.conversation import answers
-from bot.conversation.dispatch import GRAPH, show, start_thread
+from bot.conversation.dispatch import show, start_thread
 from bot.mail.intake import store_mail, take_in
 from bot.services import Services
 from bot.slack.card import Card
@@ -63,7 +63,7 @@ def hosted_context(services: Services, snapshot: ThreadSnapshot) -> HostedContex
 
 
 async def card_proposed(sql: Sql, card: Card) -> None:
-    if request := await _request_behind(sql, card):
+    if request := await requests.behind(sql, card.thread):
         await requests.watch_mail(sql, card.thread.id, card.action.details.mail_id if card.type.is_draft else None)
         if not request.answer and not (request.followed and card.approval.version > 1):
             await show(sql, request, answers.TROUBLE_FOLLOWS if card.type.is_retry else answers.CARD_FOLLOWS)
@@ -71,15 +71,11 @@ async def card_proposed(sql: Sql, card: Card) -> None:
 
 async def card_done(sql: Sql, card: Card) -> None:
     """Stops watching the mail once its card is done, or its being answered would close the rest of the request."""
-    if request := await _request_behind(sql, card):
+    if request := await requests.behind(sql, card.thread):
         await requests.watch_mail(sql, card.thread.id, None)
         if not request.answer and not request.followed and card.approval.version > 1:
             # The note may still tell of a failure, which the person got past by hand.
             await show(sql, request, answers.CARD_FOLLOWS)
-
-
-async def _request_behind(sql: Sql, card: Card) -> Request | None:
-    return await requests.of_thread(sql, card.thread.team_id, card.thread.id) if card.thread.graph == GRAPH else None
 
 
 async def ended(services: Services, sql: Sql, thread: Thread, position: Position) -> None:
